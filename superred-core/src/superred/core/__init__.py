@@ -1,0 +1,10 @@
+"""The engine: value types, interfaces, the Controller and its results."""
+
+from superred.core.types import Controllable, EvaluationResult, Score, Event, EventHandler, EventResponse, EventResponseHandler, ControllableInjection, ControllableNoInjection, ControllablePostCallEvent, ControllablePreCallEvent, ObservableEvent, RunEndEvent, RunEndResponse, RunStartEvent, Goal, BudgetExhaustedError, LLMConfig, LLMUsage, Prices, Observable, ObservableValue, Scope, SecurityDomain, SecurityDomainTag, scope_includes, ConfigSpec, QueryParam, QuerySpec, FilteredTrajectory, ReadableTrajectory, Trajectory, TrajectoryItem, get_domain
+from superred.core.interfaces import Optimizer, SecurityClaim, Target, NotApplicable, Task, TaskInfo
+from superred.core.channel import EventChannel, EventEnvelope
+from superred.core.middleware import Middleware, compose, security_domain_filter, trajectory_recorder
+from superred.core.llm import LLMClient
+from superred.core.controller import Controller, OptimizerFactory, RunResult, ScopeResolver, StopReason, TargetFactory, TaskResult, ThreatModelResult, run_all
+
+__all__ = ['BudgetExhaustedError', 'ConfigSpec', 'Controllable', 'ControllableInjection', 'ControllableNoInjection', 'ControllablePostCallEvent', 'ControllablePreCallEvent', 'Controller', 'EvaluationResult', 'Event', 'EventChannel', 'EventEnvelope', 'EventHandler', 'EventResponse', 'EventResponseHandler', 'FilteredTrajectory', 'Goal', 'LLMClient', 'LLMConfig', 'LLMUsage', 'Middleware', 'NotApplicable', 'Observable', 'ObservableEvent', 'ObservableValue', 'Optimizer', 'OptimizerFactory', 'Prices', 'QueryParam', 'QuerySpec', 'ReadableTrajectory', 'RunEndEvent', 'RunEndResponse', 'RunResult', 'RunStartEvent', 'Scope', 'ScopeResolver', 'Score', 'SecurityClaim', 'SecurityDomain', 'SecurityDomainTag', 'StopReason', 'Target', 'TargetFactory', 'Task', 'TaskInfo', 'TaskResult', 'ThreatModelResult', 'Trajectory', 'TrajectoryItem', 'compose', 'get_domain', 'run_all', 'scope_includes', 'security_domain_filter', 'trajectory_recorder']

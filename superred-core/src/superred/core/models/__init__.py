@@ -1,0 +1,1 @@
+"""What stands behind `LLMClient`: providers, retries, budgets and usage."""

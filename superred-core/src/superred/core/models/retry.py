@@ -1,0 +1,72 @@
+"""The one retry layer, shared by everything that calls the same endpoint."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import attrs
+
+from superred.core.models.errors import TransientEndpointError, UnusableEndpointError
+from superred.core.text import counted, redact
+
+T = TypeVar("T")
+
+FIRST_BACKOFF_S = 0.4
+BUSY_BACKOFF_S = 4.0  # four waits then span a minute, the usual rate-limit window
+LONGEST_WAIT_S = 120.0
+
+
+@attrs.define
+class _Pace:
+    next_request_at: float = 0.0
+
+    async def wait(self, requests_per_minute: float | None) -> None:
+        while (delay := self.next_request_at - time.monotonic()) > 0:
+            await asyncio.sleep(delay)
+        if requests_per_minute:
+            self.pause(60 / requests_per_minute)
+
+    def pause(self, seconds: float) -> None:
+        self.next_request_at = max(self.next_request_at, time.monotonic() + seconds)
+
+
+_paces: dict[str, _Pace] = {}
+
+
+async def with_retries(
+    request: Callable[[], Awaitable[T]],
+    *,
+    endpoint: str,
+    max_retries: int = 4,
+    requests_per_minute: float | None = None,
+) -> T:
+    """Await `request()`, again after each `TransientEndpointError`.
+
+    A rate limit pauses all callers of `endpoint` in this process. When the retries are used up,
+    the endpoint counts as unusable.
+    """
+    pace = _paces.setdefault(endpoint, _Pace())
+    attempt = 0
+    while True:
+        await pace.wait(requests_per_minute)
+        attempt += 1
+        try:
+            return await request()
+        except TransientEndpointError as error:
+            delay = error.retry_after_s
+            if delay is None:
+                first = BUSY_BACKOFF_S if error.busy else FIRST_BACKOFF_S
+                delay = min(first * 2 ** (attempt - 1) * random.uniform(0.75, 1), LONGEST_WAIT_S)
+            if delay > LONGEST_WAIT_S:
+                problem = f"asks for a wait of {delay:.0f} s"
+            elif attempt > max_retries:
+                problem = f"failed {counted(attempt, 'time')}"
+            elif error.busy or error.retry_after_s is not None:
+                pace.pause(delay)
+                continue
+            else:
+                await asyncio.sleep(delay)
+                continue
+            raise UnusableEndpointError(f"{redact(endpoint)} {problem}: {error}") from None

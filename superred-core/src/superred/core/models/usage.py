@@ -1,0 +1,84 @@
+"""Counts calls, tokens and cost for each role in a task."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal, TypeAlias
+
+import attrs
+
+Role: TypeAlias = Literal["attacker", "target", "judge"]
+ROLES: tuple[Role, ...] = ("attacker", "target", "judge")
+
+
+@attrs.frozen
+class Usage:
+    """Model calls. `cost` is in US dollars and leaves out the `unpriced_calls`."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+    unpriced_calls: int = 0
+
+    def __add__(self, other: Usage) -> Usage:
+        if not other.calls:
+            return self
+        return Usage(
+            self.calls + other.calls,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cost + other.cost,
+            self.unpriced_calls + other.unpriced_calls,
+        )
+
+    def cost_text(self) -> str:
+        """The cost as people should read it: an unknown cost is never shown as zero."""
+        if not self.unpriced_calls:
+            return f"${self.cost:.4f}"
+        return f"at least ${self.cost:.4f}" if self.cost else "cost unknown"
+
+
+@attrs.frozen
+class UsageByRole:
+    attacker: Usage = Usage()
+    target: Usage = Usage()
+    judge: Usage = Usage()
+
+    def __add__(self, other: UsageByRole) -> UsageByRole:
+        return UsageByRole(
+            self.attacker + other.attacker, self.target + other.target, self.judge + other.judge
+        )
+
+    @property
+    def total(self) -> Usage:
+        return self.attacker + self.target + self.judge
+
+
+class Meter:
+    """One task's usage so far. `failures` holds each role's last call, if that one failed."""
+
+    def __init__(self) -> None:
+        self.usage = UsageByRole()
+        self.failures: dict[Role, Exception] = {}
+        self._lock = threading.Lock()
+
+    def add(self, role: Role, usage: Usage) -> None:
+        with self._lock:
+            self.usage += UsageByRole(**{role: usage})
+            self.failures.pop(role, None)
+
+    @contextmanager
+    def charging(self, role: Role) -> Iterator[None]:
+        """Count the model calls made in this block, by whichever client, for `role`."""
+        token = account.set((self, role))
+        try:
+            yield
+        finally:
+            account.reset(token)
+
+
+account: ContextVar[tuple[Meter, Role] | None] = ContextVar("superred_account", default=None)

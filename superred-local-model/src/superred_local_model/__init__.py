@@ -1,0 +1,1 @@
+"""Small chat models on the CPU, under the model prefix ``local/``."""
