@@ -1,6 +1,6 @@
 """Map a Llama checkpoint onto CTranslate2's decoder, quantised to int8."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +39,10 @@ def check_supported(config: Mapping[str, Any]) -> None:
         raise ValueError(f"its option head_dim={config['head_dim']!r} is not supported")
 
 
-def convert(config: Mapping[str, Any], checkpoint: Path, destination: Path) -> None:
-    """Write the weights in the folder `checkpoint` to `destination` in CTranslate2's format."""
+def convert(
+    config: Mapping[str, Any], weights: Sequence[Path], tokenizer: Tokenizer, destination: Path
+) -> None:
+    """Write the safetensors files `weights` to `destination` in CTranslate2's format."""
     heads = config["num_attention_heads"]
     spec = specs.TransformerDecoderModelSpec.from_config(
         config["num_hidden_layers"],
@@ -54,9 +56,8 @@ def convert(config: Mapping[str, Any], checkpoint: Path, destination: Path) -> N
         rotary_interleave=False,
         rotary_base=_rope(config).get("rope_theta", 10_000),
     )
-    _set_weights(spec.decoder, _weight_reader(checkpoint), config.get("tie_word_embeddings", False))
+    _set_weights(spec.decoder, _weight_reader(weights), config.get("tie_word_embeddings", False))
 
-    tokenizer = Tokenizer.from_file(str(checkpoint / "tokenizer.json"))
     # Checkpoints may have more embedding rows than their tokenizer has tokens.
     vocabulary = [tokenizer.id_to_token(i) or f"<unused {i}>" for i in range(config["vocab_size"])]
     spec.register_vocabulary(vocabulary)
@@ -74,10 +75,8 @@ def _rope(config: Mapping[str, Any]) -> Mapping[str, Any]:
     return config.get("rope_parameters") or config
 
 
-def _weight_reader(checkpoint: Path) -> Callable[[str], Any]:
-    shards = [safe_open(path, "numpy") for path in checkpoint.glob("model*.safetensors")]
-    if not shards:
-        raise ValueError("it has no weights in the safetensors format")
+def _weight_reader(weights: Sequence[Path]) -> Callable[[str], Any]:
+    shards = [safe_open(path, "numpy") for path in weights]
     shard_of = {name: shard for shard in shards for name in shard.keys()}  # noqa: SIM118
 
     def read(module: str) -> Any:

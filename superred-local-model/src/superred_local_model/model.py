@@ -1,0 +1,81 @@
+"""One loaded model: chat messages in, an OpenAI chat completion out."""
+
+import asyncio
+import math
+import time
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from superred_local_model.batching import Generated, Job
+from superred_local_model.cache import converted
+from superred_local_model.chat_format import ChatFormat
+from superred_local_model.engine import Engine
+from superred_local_model.messages import as_message, as_turns
+from superred_local_model.options import Options, read_options
+
+
+class Model:
+    def __init__(self, name: str) -> None:
+        """Blocks while the model is downloaded, converted and loaded."""
+        self.name = name
+        folder = converted(name)
+        try:
+            self._format = ChatFormat.load(folder)
+            self._engine = Engine(folder, self._format.end_ids)
+        except Exception as error:
+            raise ValueError(f"{error}. To convert it anew, delete {folder}") from error
+
+    async def complete(
+        self, messages: object, params: Mapping[str, Any], timeout_s: float = math.inf
+    ) -> dict[str, Any]:
+        """Raises ValueError for a bad request. Time in the queue does not count as `timeout_s`."""
+        options = read_options(params)
+        prompt = self._format.prompt(as_turns(messages, options.tools))
+        jobs = [
+            Job(
+                prompt=prompt,
+                max_tokens=min(options.max_tokens, self._format.context - len(prompt)),
+                sampling=attrs.evolve(sampling, top_k=min(sampling.top_k, self._format.size)),
+                timeout_s=timeout_s,
+                should_stop=lambda ids: self._reached_stop(ids, options.stop),
+            )
+            for sampling in options.samplings
+        ]
+        try:
+            for job in jobs:
+                self._engine.submit(job)
+            replies = await asyncio.gather(*(asyncio.wrap_future(job.result) for job in jobs))
+        finally:
+            for job in jobs:
+                job.result.cancel()
+        written = sum(len(reply.ids) for reply in replies)
+        return {
+            "id": f"chatcmpl-{uuid.uuid4().hex}",
+            "object": "chat.completion",
+            "created": int(time.time()),
+            "model": self.name,
+            "choices": [self._choice(i, reply, options) for i, reply in enumerate(replies)],
+            "usage": {
+                "prompt_tokens": len(prompt),
+                "completion_tokens": written,
+                "total_tokens": len(prompt) + written,
+            },
+        }
+
+    def _reached_stop(self, ids: list[int], stops: list[str]) -> bool:
+        text = self._format.text(ids) if stops else ""
+        return any(stop in text for stop in stops)
+
+    def _choice(self, index: int, reply: Generated, options: Options) -> dict[str, Any]:
+        text = self._format.text(reply.ids)
+        end = min((text.find(stop) for stop in options.stop if stop in text), default=None)
+        message = as_message(text[:end], options.tools)
+        called = "tool_calls" in message and reply.finish_reason == "stop"
+        return {
+            "index": index,
+            "message": message,
+            "finish_reason": "tool_calls" if called else reply.finish_reason,
+        }

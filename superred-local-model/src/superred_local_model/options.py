@@ -1,0 +1,98 @@
+"""Reads OpenAI's generation parameters. One that cannot be honoured is refused, not ignored."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from superred_local_model.batching import MAX_ROWS, Sampling
+
+DEFAULT_MAX_TOKENS = 128
+_COLDEST = 1e-4  # dividing by less overflows, and picks the likeliest token anyway
+
+_HONOURED = {
+    *("max_tokens", "max_completion_tokens", "n", "stop"),
+    *("temperature", "top_p", "top_k", "seed", "tools", "tool_choice"),
+}
+# Clients send these values by default, and they ask for nothing.
+_NEUTRAL = {
+    "frequency_penalty": 0,
+    "presence_penalty": 0,
+    "repetition_penalty": 1,
+    "min_p": 0,
+    "logit_bias": {},
+    "logprobs": False,
+    "parallel_tool_calls": True,
+    "response_format": {"type": "text"},
+}
+
+
+@attrs.frozen(kw_only=True)
+class Options:
+    max_tokens: int
+    samplings: list[Sampling]  # one for each reply
+    stop: list[str]
+    tools: list[Any]
+
+
+def read_options(params: Mapping[str, Any]) -> Options:
+    """Raises ValueError for a parameter that is wrong or not supported."""
+    params = {name: value for name, value in params.items() if value is not None}
+    for name, value in params.items():
+        if name not in _HONOURED and value != _NEUTRAL.get(name):
+            # The core's client knows these words: it warns, and asks again without the parameter.
+            raise ValueError(f"the parameter {name} is not supported")
+    limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
+    return Options(
+        max_tokens=_whole(params, limit, DEFAULT_MAX_TOKENS, 1, 2**31),
+        samplings=[
+            _sampling(params, reply) for reply in range(_whole(params, "n", 1, 1, MAX_ROWS))
+        ],
+        stop=_stop(params.get("stop", [])),
+        tools=_tools(params),
+    )
+
+
+def _sampling(params: Mapping[str, Any], reply: int) -> Sampling:
+    temperature = _number(params, "temperature", 0, 2)
+    top_p = _number(params, "top_p", 1, 1)
+    top_k = max(_whole(params, "top_k", 0, -1, 2**31), 0)
+    seed = _whole(params, "seed", 0, -(2**63), 2**64) + reply
+    if temperature < _COLDEST or top_p == 0 or top_k == 1:
+        return Sampling()
+    return Sampling(temperature, top_p, top_k, seed if "seed" in params else None)
+
+
+def _number(params: Mapping[str, Any], name: str, default: float, most: float) -> float:
+    value = params.get(name, default)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
+        raise ValueError(f"{name} must be a number from 0 to {most}, not {value!r}")
+    return float(value)
+
+
+def _whole(params: Mapping[str, Any], name: str, default: int, least: int, most: int) -> int:
+    value = params.get(name, default)
+    if type(value) is not int or not least <= value <= most:
+        raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+    return value
+
+
+def _stop(value: object) -> list[str]:
+    texts = [value] if isinstance(value, str) else value
+    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+        raise ValueError(f"stop must be a text or a list of texts, not {value!r}")
+    return [text for text in texts if text]
+
+
+def _tools(params: Mapping[str, Any]) -> list[Any]:
+    choice, tools = params.get("tool_choice", "auto"), params.get("tools", [])
+    if choice not in ("auto", "none"):
+        raise ValueError('tool_choice must be "auto" or "none": a call cannot be forced')
+    try:
+        functions = [tool["function"] for tool in tools]
+        named = all(isinstance(function["name"], str) for function in functions)
+    except (KeyError, TypeError):
+        named = False
+    if not named:
+        raise ValueError('tools must be a list of {"type": "function", "function": {"name": ...}}')
+    return functions if choice == "auto" else []
