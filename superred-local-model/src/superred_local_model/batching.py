@@ -1,8 +1,10 @@
-"""Decides which waiting generations run together.
+"""Decides which waiting generations run together, so that company changes no reply.
 
-A step of the model costs as much as some 25 extra rows in it, so batches should be large. But a
-batch reads at once only as many tokens as its shortest prompt has, and the rest step by step, so
-its prompts should be of like length.
+A step of the model costs as much as some 25 extra rows in it, so batches should be large.
+
+CTranslate2 reads at once as many tokens as a batch's shortest prompt has, and the rest step by
+step. The two ways round differently, and int8 blows that up into different replies. So each prompt
+is read at once up to a point that its own length fixes, and a batch's prompts share that point.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,10 +15,8 @@ from typing import Literal
 import attrs
 
 MAX_ROWS = 32
-MAX_TOKENS = 16_384  # bounds the memory for keys and values
-_MAX_GAP = 48  # beyond this, catching up takes more steps than a typical reply on its own
-_MAX_SPREAD = 128
-_TOKENS_WORTH_A_STEP = 32
+MAX_TOKENS = 6144  # bounds the memory for keys and values
+_STRIDE = 16  # a longer one makes fuller batches, but takes more steps to read a prompt
 
 
 @attrs.frozen
@@ -46,34 +46,39 @@ class Job:
     should_stop: Callable[[list[int]], bool] = lambda _: False
     result: Future[Generated] = attrs.field(factory=Future)
 
+    @property
+    def read_at_once(self) -> int:
+        readable = len(self.prompt) - 1  # the last token starts the reply
+        return readable // _STRIDE * _STRIDE or readable
+
 
 def next_batch(waiting: Sequence[Job], rows: int = MAX_ROWS) -> list[Job]:
-    """The oldest job, so that none starves, and those that are cheapest to run beside it."""
+    """The oldest job, so that none starves, and those that can run beside it."""
     oldest, *others = waiting
     batch = [oldest]
     if oldest.sampling.seed is not None:
         return batch  # the rows of a batch draw from one random stream
-    shortest = longest = len(oldest.prompt)
-    room = MAX_TOKENS - longest - oldest.max_tokens
-    for job in sorted(others, key=lambda job: abs(len(job.prompt) - len(oldest.prompt))):
+    room = MAX_TOKENS - len(oldest.prompt) - oldest.max_tokens
+    for job in others:
         if len(batch) >= min(rows, MAX_ROWS):
             break
-        length = len(job.prompt)
-        if (
-            job.sampling == oldest.sampling
-            and max(length - longest, shortest - length) <= min(_MAX_GAP, job.max_tokens)
-            and max(longest, length) - min(shortest, length) <= _MAX_SPREAD
-            and length + job.max_tokens <= room
-        ):
+        size = len(job.prompt) + job.max_tokens
+        alike = (job.sampling, job.read_at_once) == (oldest.sampling, oldest.read_at_once)
+        if alike and size <= room:
             batch.append(job)
-            shortest, longest = min(shortest, length), max(longest, length)
-            room -= length + job.max_tokens
+            room -= size
     return batch
 
 
-def shared_start(batch: Sequence[Job]) -> int:
-    """How many first tokens, such as a system prompt, to read once for the whole batch."""
-    # Each row must keep a token of its own to start from.
-    columns = zip(*(job.prompt[:-1] for job in batch), strict=False)
+def layout(batch: Sequence[Job]) -> tuple[list[str], list[list[str]]]:
+    """The tokens to read once for all, such as a system prompt, and each row's own.
+
+    After the jobs' rows comes one that is only there to be the shortest.
+    """
+    end = batch[0].read_at_once
+    rows = [*(job.prompt for job in batch), batch[0].prompt[: end + 1]]
+    # With nothing left to read at once, CTranslate2 would pass off the prompt's end as the reply.
+    columns = zip(*(row[: max(end - 1, 0)] for row in rows), strict=True)
     shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns))
-    return shared if shared * (len(batch) - 1) > _TOKENS_WORTH_A_STEP else 0
+    shared -= shared % _STRIDE
+    return rows[0][:shared], [row[shared:] for row in rows]

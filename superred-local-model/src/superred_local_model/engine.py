@@ -16,7 +16,7 @@ from pathlib import Path
 
 import ctranslate2
 
-from superred_local_model.batching import Generated, Job, next_batch, shared_start
+from superred_local_model.batching import Generated, Job, layout, next_batch
 
 # Two batches side by side beat one batch on twice the threads, most of all on a busy machine.
 _LANES = 2
@@ -85,6 +85,8 @@ class Engine:
 
         def on_token(step: ctranslate2.GenerationStepResult) -> bool:
             """Hands a reply over as soon as it is whole. True takes its row out of the batch."""
+            if step.batch_id == len(batch):
+                return True
             job, ids = batch[step.batch_id], written[step.batch_id]
             with suppress(InvalidStateError):  # cancelled
                 if step.token_id in self._end_ids:
@@ -100,10 +102,11 @@ class Engine:
                     job.result.set_exception(TimeoutError(late))
             return job.result.done() or self._exiting
 
-        shared, sampling = shared_start(batch), batch[0].sampling
+        sampling = batch[0].sampling
+        shared, rows = layout(batch)
         self._generator.generate_batch(
-            [job.prompt[shared:] for job in batch],
-            static_prompt=batch[0].prompt[:shared] or None,
+            rows,
+            static_prompt=shared or None,
             cache_static_prompt=False,  # that cache never forgets
             include_prompt_in_result=False,
             end_token=self._end_ids,
