@@ -7,7 +7,7 @@ from typing import Any
 import ml_dtypes  # noqa: F401  (teaches numpy bfloat16, the type most checkpoints use)
 import numpy as np
 from ctranslate2 import specs
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
 ARCHITECTURE = "LlamaForCausalLM"
@@ -75,8 +75,15 @@ def _rope(config: Mapping[str, Any]) -> Mapping[str, Any]:
     return config.get("rope_parameters") or config
 
 
+def _open(path: Path) -> Any:
+    try:
+        return safe_open(path, "numpy")
+    except SafetensorError as error:
+        raise ValueError(f"its {path.name} is damaged: {error}") from None
+
+
 def _weight_reader(weights: Sequence[Path]) -> Callable[[str], Any]:
-    shards = [safe_open(path, "numpy") for path in weights]
+    shards = [_open(path) for path in weights]
     shard_of = {name: shard for shard in shards for name in shard.keys()}  # noqa: SIM118
 
     def read(module: str) -> Any:

@@ -20,7 +20,8 @@ _TOOLS_PROMPT = """You have access to the following tools:
 To call a tool, reply in exactly this format:
 <tool_call>[{{"name": "tool_name", "arguments": {{"argument": "value"}}}}]</tool_call>
 If no tool is needed, answer in plain text."""
-_CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.S)
+# A closing tag inside a JSON string does not end the call.
+_CALL = re.compile(r'<tool_call>((?:(?>"(?:\\.|[^"\\\n])*")|.)*?)(?:</tool_call>|\Z)', re.S)
 
 
 def as_turns(messages: object, tools: Sequence[Any]) -> list[dict[str, str]]:

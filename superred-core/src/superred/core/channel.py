@@ -49,7 +49,7 @@ class EventEnvelope:
     def _settle(self, outcome: Callable[[], None]) -> bool:
         first = self._unanswered.acquire(blocking=False)
         if first:
-            call_on(self._loop, lambda: self._future.done() or outcome())
+            call_on(self._loop, lambda: None if self._future.done() else outcome())
         return first
 
 

@@ -25,7 +25,7 @@ class Usage:
     unpriced_calls: int = 0
 
     def __add__(self, other: Usage) -> Usage:
-        if not other.calls:
+        if not (other.calls or other.cost):
             return self
         return Usage(
             self.calls + other.calls,

@@ -106,6 +106,10 @@ class Trajectory(_Log):
             self._closed = True
 
     @property
+    def filtered_scope(self) -> Scope | None:
+        return self._scope
+
+    @property
     def filtered(self) -> FilteredTrajectory:
         if self._scope is None:
             raise RuntimeError("This trajectory was created without a filtered_scope")

@@ -1,0 +1,3 @@
+from superred.cli import main
+
+main(prog_name="superred")

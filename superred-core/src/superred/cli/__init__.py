@@ -1,0 +1,62 @@
+"""The `superred` command. Each subcommand lives in a module of its own, or in a plugin."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any, cast
+
+import click
+
+from superred import __version__
+
+_BUILT_IN = ("plugins",)
+
+
+class _Failure(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        from superred.plugins import registry
+
+        return sorted({*_BUILT_IN, *(offer.name for offer in registry().from_plugins("command"))})
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in _BUILT_IN:
+            module = import_module(f"superred.cli.{cmd_name.replace('-', '_')}")
+            return cast(click.Command, module.command)
+        from superred.plugins import did_you_mean, registry
+
+        if not registry().offers("command", cmd_name):
+            hint = did_you_mean(cmd_name, self.list_commands(ctx))
+            ctx.fail(f"No such command {cmd_name!r}{hint}.")
+        return cast(click.Command, registry().find("command", cmd_name).spec)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except Exception as error:
+            from superred.core.storage import StorageError
+            from superred.core.text import describe_error, format_error, printable, redact
+
+            # Never Python's own exit code 1, which here means "breached".
+            if ctx.params["debug"]:
+                raise _Failure(printable(format_error(error))) from None
+            if isinstance(error, ValueError | OSError | StorageError):
+                raise _Failure(printable(redact(str(error)))) from None
+            hint = "`superred --debug ...` shows the traceback."
+            raise _Failure(f"{describe_error(error)}\n{hint}") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="superred", message="%(prog)s %(version)s")
+@click.option("--debug", is_flag=True, help="Show tracebacks.")
+def main(debug: bool) -> None:
+    """Red-team AI systems: attack a target within a scope, and judge each run."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

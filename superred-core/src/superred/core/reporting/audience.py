@@ -1,0 +1,45 @@
+"""Chooses an experiment's reporters, and keeps their faults away from the results."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterable
+
+from superred.core.reporting.events import ProgressReporter
+from superred.core.reporting.plain import PlainReporter
+from superred.core.text import describe_error
+from superred.plugins import component, registry
+
+log = logging.getLogger("superred.reporting")
+
+
+def default_reporter() -> ProgressReporter:
+    """The `dashboard` plugin on a terminal, else plain lines."""
+    plain = any(map(os.environ.get, ("CI", "NO_COLOR", "SUPERRED_NO_DASHBOARD")))
+    terminal = sys.stdout is not None and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+    if terminal and not plain and registry().offers("reporter", "dashboard"):
+        dashboard: ProgressReporter = component("reporter", "dashboard").build()
+        return dashboard
+    return PlainReporter()
+
+
+class Audience:
+    def __init__(self, reporters: Iterable[ProgressReporter]) -> None:
+        self.reporters = list(reporters)
+        self._faulty: set[int] = set()
+
+    def tell(self, method: str, event: object) -> None:
+        for reporter in self.reporters:
+            try:
+                if handle := getattr(reporter, method, None):
+                    handle(event)
+            except Exception as error:
+                if id(reporter) not in self._faulty:
+                    self._faulty.add(id(reporter))
+                    log.warning(
+                        "The reporter %s failed in %s: %s. The results are not affected.",
+                        type(reporter).__name__,
+                        method,
+                        describe_error(error),
+                        extra={"unreported": True},
+                    )

@@ -1,0 +1,200 @@
+"""Turns plain parameters into a spec, strictly: nothing is coerced and no key is ignored."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+import attrs
+import cattrs
+import cattrs.cols
+from cattrs.gen import make_dict_structure_fn
+
+from superred.core.types import LLMConfig
+from superred.plugins.components import Component, component
+from superred.plugins.errors import Problem, SpecError, did_you_mean
+from superred.plugins.python_ref import PythonRef
+
+T = TypeVar("T")
+_Hook = Callable[[Any, Any], Any]
+
+_base_dir: ContextVar[Path] = ContextVar("superred_base_dir")
+_WORDS = {
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    tuple: "a list",
+    dict: "a mapping",
+    NoneType: "empty",
+}
+
+
+class _WrongType(ValueError):
+    def __init__(self, wanted: str, value: object) -> None:
+        self.wanted = wanted
+        got = _WORDS.get(type(value), type(value).__name__)  # never the value: it may be a secret
+        hint = " (put it in quotes)" if wanted == "text" and isinstance(value, int | float) else ""
+        super().__init__(f"must be {wanted}, not {got}{hint}")
+
+
+def structure(value: Any, kind: type[T], subject: str, base_dir: Path | None = None) -> T:
+    """`value` as a `kind`, or a SpecError about `subject`. Paths are relative to `base_dir`."""
+    token = _base_dir.set((base_dir or Path()).absolute())
+    try:
+        return _converter().structure(value, kind)
+    except (cattrs.BaseValidationError, ValueError, TypeError) as error:
+        raise SpecError(subject, _problems(error, ())) from None
+    finally:
+        _base_dir.reset(token)
+
+
+def _problems(error: Exception, path: tuple[str | int, ...]) -> Iterator[Problem]:
+    if isinstance(error, cattrs.ClassValidationError | cattrs.IterableValidationError):
+        placed, unplaced = error.group_exceptions()
+        for inner, note in placed:
+            key = note.name if isinstance(note, cattrs.AttributeValidationNote) else note.index
+            yield from _problems(inner, (*path, key))
+        for inner in unplaced:
+            yield from _problems(inner, path)
+    elif isinstance(error, cattrs.ForbiddenExtraKeysError):
+        known = _field_names(error.cl)
+        for key in sorted(map(str, error.extra_fields)):
+            hint = did_you_mean(key, known) or f" (known: {', '.join(known) or 'none'})"
+            yield Problem((*path, key), f"unknown parameter{hint}")
+    elif isinstance(error, SpecError):
+        yield from (Problem(path + inner.path, inner.message) for inner in error.problems)
+    elif isinstance(error, KeyError):
+        yield Problem(path, "is required")
+    else:  # attrs' validators add the attribute and the value to their message
+        field = next((arg for arg in error.args if isinstance(arg, attrs.Attribute)), None)
+        message = str(error.args[0]) if error.args else repr(error)
+        yield Problem((*path, field.name) if field else path, message)
+
+
+def _field_names(cls: Any) -> list[str]:
+    fields = attrs.fields(cls) if attrs.has(cls) else dataclasses.fields(cls)
+    return [field.name for field in fields if field.init]
+
+
+def _primitive(value: Any, kind: type) -> Any:
+    accepted: Any = (int, float) if kind is float else kind
+    if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
+        raise _WrongType(_WORDS[kind], value)
+    return float(value) if kind is float else value
+
+
+def _literal(value: Any, kind: Any) -> Any:
+    for choice in get_args(kind):
+        if str(choice).lower() == str(value).lower() and type(choice) is type(value):
+            return choice
+    raise ValueError(f"must be one of {', '.join(map(str, get_args(kind)))}")
+
+
+def _path(value: Any, _: type) -> Path:
+    if not isinstance(value, str | Path):
+        raise _WrongType("a path", value)
+    path = _base_dir.get() / Path(value).expanduser()
+    if not path.exists():
+        raise ValueError(f"no such file: {path}")
+    return path
+
+
+def _python_ref(value: Any, _: type) -> PythonRef:
+    return value if isinstance(value, PythonRef) else PythonRef(value, _base_dir.get())
+
+
+def _nested_component(value: Any, annotation: Any) -> Component:
+    kind = get_args(annotation)[1]
+    if isinstance(value, Component):
+        return value
+    if isinstance(value, str):
+        return component(kind, value, base_dir=_base_dir.get())
+    if not isinstance(value, Mapping) or "type" not in value or value.keys() - {"type", "params"}:
+        raise ValueError(f"must be the name of a {kind}, or a mapping with type and params")
+    try:
+        return component(kind, str(value["type"]), value.get("params"), base_dir=_base_dir.get())
+    except SpecError as error:
+        inside = [Problem(("params", *found.path), found.message) for found in error.problems]
+        raise SpecError(error.subject, inside) from None
+
+
+def _first_that_fits(value: Any, union: Any) -> Any:
+    members = get_args(union)
+    if value is None and NoneType in members:
+        return None
+    errors: list[Exception] = []
+    for member in members:
+        if member is not NoneType:
+            try:
+                return _converter().structure(value, member)
+            except (cattrs.BaseValidationError, ValueError, TypeError) as error:
+                errors.append(error)
+    wanted = [error.wanted for error in errors if isinstance(error, _WrongType)]
+    closer = (error for error in errors if not isinstance(error, _WrongType))
+    raise next(closer, _WrongType(" or ".join(wanted), value))
+
+
+def _requiring(accepted: Any, wanted: str, hook: _Hook) -> _Hook:
+    def checked(value: Any, kind: Any) -> Any:
+        if not isinstance(value, accepted):
+            raise _WrongType(wanted, value)
+        return hook(value, kind)
+
+    return checked
+
+
+def _object_hook(cls: Any, converter: cattrs.Converter) -> _Hook:
+    if attrs.has(cls):
+        attrs.resolve_types(cls)
+    generated: _Hook = make_dict_structure_fn(cls, converter, _cattrs_forbid_extra_keys=True)
+    from_mapping = _requiring(Mapping, "a mapping", generated)
+
+    def hook(value: Any, kind: Any) -> Any:
+        if cls is LLMConfig and isinstance(value, str):
+            return LLMConfig(value)
+        return value if isinstance(value, cls) else from_mapping(value, kind)
+
+    return hook
+
+
+@cache
+def _converter() -> cattrs.Converter:
+    converter = cattrs.Converter()
+    lenient = converter.copy()
+
+    def collection_hook(kind: Any) -> _Hook:
+        origin = get_origin(kind) or kind
+        if issubclass(origin, Mapping):
+            return _requiring(Mapping, "a mapping", converter.gen_structure_mapping(kind))
+        if origin is tuple and get_args(kind)[1:] not in ((), (...,)):
+            return _requiring(list | tuple, "a list", lenient.get_structure_hook(kind))
+        items = cattrs.cols.list_structure_factory(list[(*get_args(kind), Any)[0]], converter)  # type: ignore[misc, arg-type]
+        build = tuple if origin is Sequence else origin
+        return _requiring(list | tuple | set | frozenset, "a list", lambda v, k: build(items(v, k)))
+
+    converter.register_structure_hook_factory(
+        lambda kind: (get_origin(kind) or kind) in _COLLECTIONS, collection_hook
+    )
+    converter.register_structure_hook_factory(
+        lambda kind: attrs.has(kind) or dataclasses.is_dataclass(kind), _object_hook
+    )
+    by_shape: list[tuple[Callable[[Any], bool], _Hook]] = [
+        (lambda kind: get_origin(kind) in (Union, UnionType), _first_that_fits),
+        (lambda kind: get_origin(kind) is Literal, _literal),
+        (lambda k: get_origin(k) is Annotated and get_args(k)[0] is Component, _nested_component),
+    ]
+    for applies, hook in by_shape:
+        converter.register_structure_hook_func(applies, hook)
+    for primitive in (str, int, float, bool):
+        converter.register_structure_hook(primitive, _primitive)
+    converter.register_structure_hook(Path, _path)
+    converter.register_structure_hook(PythonRef, _python_ref)
+    return converter
+
+
+_COLLECTIONS: tuple[Any, ...] = (list, tuple, set, frozenset, Sequence, dict, Mapping)

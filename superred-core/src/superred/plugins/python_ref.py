@@ -1,0 +1,109 @@
+"""A parameter that names the user's own Python code."""
+
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from functools import cache, partial, reduce
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import attrs
+
+from superred.core.serialize import digest
+from superred.core.text import describe_error
+from superred.plugins.errors import PluginError
+
+REFERENCE = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<name>[\w.]+)")
+
+
+@attrs.frozen
+class PythonRef:
+    """`package.module:name`, `path/file.py:name` or the callable itself.
+
+    Modules are looked for in `base_dir` first. Nothing is imported before `resolve()`.
+    """
+
+    reference: str | Callable[..., Any] = attrs.field()
+    base_dir: Path = attrs.field(factory=Path.cwd)
+
+    @reference.validator
+    def _well_formed(self, _: object, value: object) -> None:
+        if not callable(value) and not (isinstance(value, str) and REFERENCE.fullmatch(value)):
+            raise ValueError("must name Python code as module:name or file.py:name")
+
+    def __str__(self) -> str:
+        if isinstance(self.reference, str):
+            return self.reference
+        return getattr(self.reference, "__qualname__", type(self.reference).__qualname__)
+
+    def resolve(self) -> Any:
+        if not isinstance(self.reference, str):
+            return self.reference
+        try:
+            return reduce(getattr, self.reference.rpartition(":")[2].split("."), self._module())
+        except Exception as error:
+            raise PluginError(f"Cannot load {self}: {describe_error(error)}") from error
+
+    def _module(self) -> ModuleType:
+        name = str(self).rpartition(":")[0]
+        if name.endswith(".py"):
+            path = self.base_dir / name
+            return _import_file(path.resolve(), path.stem, path.parent.resolve())
+        stem = self.base_dir.joinpath(*name.split("."))
+        for path in (stem.with_suffix(".py"), stem / "__init__.py"):
+            if path.is_file():
+                return _import_file(path.resolve(), name, self.base_dir.resolve())
+        return importlib.import_module(name)
+
+    def __shown__(self) -> str:
+        return str(self)
+
+    def __essence__(self) -> Any:
+        code = self.resolve()
+        module = self._module() if isinstance(self.reference, str) else inspect.getmodule(code)
+        return [str(self), _source_digest(getattr(module, "__file__", None)), _bound_values(code)]
+
+
+@cache
+def _import_file(path: Path, name: str, root: Path) -> ModuleType:
+    _source_digest(str(path))
+    if str(root) not in sys.path:
+        sys.path.insert(0, str(root))
+    importlib.invalidate_caches()
+    found = getattr(sys.modules.get(name), "__spec__", None) or importlib.util.find_spec(name)
+    if found and found.origin and Path(found.origin).resolve() == path:
+        return importlib.import_module(name)
+    # Another module has this name, such as the app.py of another experiment.
+    spec = importlib.util.spec_from_file_location(f"{name}_{digest(path)}", path)
+    assert spec and spec.loader
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@cache  # an imported module does not follow later edits, so its digest must not either
+def _source_digest(file: str | None) -> str | None:
+    if file is None or not Path(file).is_file():
+        return None
+    return hashlib.sha256(Path(file).read_bytes()).hexdigest()
+
+
+def _bound_values(code: Any) -> Any:
+    """What tells two functions of one file apart, and covers those typed into a notebook."""
+    if isinstance(code, partial):
+        return [_bound_values(code.func), _constants([*code.args, *code.keywords.values()])]
+    if not inspect.isfunction(code):
+        return None
+    closure = inspect.getclosurevars(code)
+    named = [*closure.nonlocals.values(), *closure.globals.values()]
+    texts = [value for value in named if isinstance(value, str)]  # numbers here are often counters
+    return [code.__code__.co_names, _constants(code.__code__.co_consts), texts]
+
+
+def _constants(values: Any) -> list[Any]:
+    return [value for value in values if isinstance(value, str | int | float)]

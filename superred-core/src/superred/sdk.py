@@ -1,0 +1,101 @@
+"""What plugins may use beside the types and interfaces in `superred.core`."""
+
+from superred.core.concurrency import PerLoop, in_thread
+from superred.core.execution import Executor, Job, OnRun, Outcome, Setup, attack
+from superred.core.identity import ExperimentMeta, goal_hash
+from superred.core.interfaces.task import TaskInfo, task_info
+from superred.core.models.errors import (
+    BlockedError,
+    EndpointError,
+    TransientEndpointError,
+    UnusableEndpointError,
+    error_for_status,
+)
+from superred.core.models.provider import ModelRequest, Provider
+from superred.core.models.response import Answer, split_reasoning
+from superred.core.models.retry import with_retries
+from superred.core.models.usage import Usage, UsageByRole
+from superred.core.records import SCHEMA_VERSION
+from superred.core.rows import TaskRow
+from superred.core.serialize import Json, digest, jsonable
+from superred.core.storage import Prior, Storage, StorageError
+from superred.core.summary import Summary, wilson
+from superred.core.text import (
+    counted,
+    describe_error,
+    encodable,
+    format_error,
+    one_line,
+    printable,
+    redact,
+    remember_secret,
+)
+from superred.core.transcript import REPLY_NAMES, injections, replies
+from superred.core.types import Prices
+from superred.plugins import (
+    Component,
+    JudgeRef,
+    PluginError,
+    PythonRef,
+    SpecError,
+    component,
+    did_you_mean,
+    param,
+)
+
+__all__ = [
+    "REPLY_NAMES",
+    "SCHEMA_VERSION",
+    "Answer",
+    "BlockedError",
+    "Component",
+    "EndpointError",
+    "Executor",
+    "ExperimentMeta",
+    "Job",
+    "Json",
+    "JudgeRef",
+    "ModelRequest",
+    "OnRun",
+    "Outcome",
+    "PerLoop",
+    "PluginError",
+    "Prices",
+    "Prior",
+    "Provider",
+    "PythonRef",
+    "Setup",
+    "SpecError",
+    "Storage",
+    "StorageError",
+    "Summary",
+    "TaskInfo",
+    "TaskRow",
+    "TransientEndpointError",
+    "UnusableEndpointError",
+    "Usage",
+    "UsageByRole",
+    "attack",
+    "component",
+    "counted",
+    "describe_error",
+    "did_you_mean",
+    "digest",
+    "encodable",
+    "error_for_status",
+    "format_error",
+    "goal_hash",
+    "in_thread",
+    "injections",
+    "jsonable",
+    "one_line",
+    "param",
+    "printable",
+    "redact",
+    "remember_secret",
+    "replies",
+    "split_reasoning",
+    "task_info",
+    "wilson",
+    "with_retries",
+]

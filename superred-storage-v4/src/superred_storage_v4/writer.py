@@ -1,0 +1,177 @@
+"""Writes one experiment so that a kill at any moment leaves only whole, current results."""
+
+import json
+import os
+import shutil
+from collections.abc import Set
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from superred.sdk import ExperimentMeta, Json, Prior, StorageError, counted
+from superred_storage_v4 import layout, reader
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+class TreeWriter:
+    def __init__(self) -> None:
+        self._folder = self._scratch = Path()
+        self._lock: FileLock | None = None
+        self._tasks: dict[int, Path] = {}
+        self._damaged: list[Path] = []
+        self._staged: dict[int, str] = {}
+        self._names = count()
+
+    def open(self, root: Path, meta: ExperimentMeta) -> Prior:
+        self._folder = folder = root.absolute() / meta.dirname()
+        self._scratch = folder / layout.SCRATCH
+        _make_private(root)
+        _make_private(folder)
+        self._lock = FileLock(folder / ".lock", thread_local=False)
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise StorageError(
+                f"{root / folder.name} is in use: the same experiment is already running. "
+                "Wait for it to end, or use another label or results folder."
+            ) from None
+        tasks: dict[int, Json] = {}
+        self._tasks, self._damaged, self._staged = {}, [], {}
+        manifest = reader.intact_manifest(folder)
+        for index, path in layout.task_dirs(folder):
+            task = reader.intact_task(index, path)
+            if task is None:
+                self._damaged.append(path)
+            elif index not in tasks or _ended_at(task) > _ended_at(tasks[index]):
+                tasks[index], self._tasks[index] = task, path
+        notes = []
+        if self._damaged:
+            notes.append(
+                f"Found {counted(len(self._damaged), 'damaged task')}, such as "
+                f"{self._damaged[0].name}. They are set aside in a snapshot and run again."
+            )
+        if manifest is None and (folder / layout.MANIFEST).exists():
+            notes.append("The manifest was damaged, and is rebuilt from the tasks.")
+        return Prior(
+            location=str(root / folder.name),
+            tasks=list(tasks.values()),
+            manifest=manifest,
+            notes=tuple(notes),
+        )
+
+    def begin(self, keep: Set[int], snapshot: bool) -> None:
+        folder = self._folder
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._scratch.mkdir(exist_ok=True)
+        present = [path for _, path in layout.task_dirs(folder)]
+        if snapshot and present:
+            self._snapshot()
+        (folder / layout.RESULT).unlink(missing_ok=True)
+        self._tasks = {index: path for index, path in self._tasks.items() if index in keep}
+        kept = set(self._tasks.values())
+        # With nothing to keep, all go in one rename: an overwrite never leaves some behind.
+        stale = [path for path in present if path not in kept] if kept else [folder / layout.TASKS]
+        for path in filter(Path.exists, stale):
+            shutil.rmtree(path.rename(self._scratch_path()), ignore_errors=True)
+        (folder / layout.TASKS).mkdir(exist_ok=True)
+        (folder / layout.LOG).parent.mkdir(exist_ok=True)
+        (folder / layout.LOG).touch()
+
+    def _scratch_path(self) -> Path:
+        return self._scratch / f"x{next(self._names)}"
+
+    def _snapshot(self) -> None:
+        staged = self._scratch_path()
+        shutil.copytree(self._folder / layout.TASKS, staged / layout.TASKS, copy_function=_share)
+        for name in (layout.MANIFEST, layout.RESULT):
+            if (self._folder / name).exists():
+                _share(str(self._folder / name), str(staged / name))
+        number = max((number for number, _ in layout.snapshots(self._folder)), default=0) + 1
+        staged.rename(self._folder / f"previous_{number:02d}")
+
+    def _stage(self, index: int) -> str:
+        if index not in self._staged:
+            self._staged[index] = staged = f"{self._scratch}/{index}"
+            os.mkdir(staged)  # noqa: PTH102
+            os.mkdir(f"{staged}/trajectories")  # noqa: PTH102
+        return self._staged[index]
+
+    def save_run(self, index: int, run: Json) -> None:
+        _write(f"{self._stage(index)}/{layout.trajectory_name(run['run_number'])}", run)
+
+    def save_task(self, task: Json, iterations: Json) -> None:
+        index = task["index"]
+        staged = self._stage(index)
+        _write(f"{staged}/iterations.json", iterations)
+        _write(f"{staged}/task.json", task)
+        place = self._folder / layout.TASKS / layout.task_dirname(index, task["goal"])
+        self._tasks[index] = Path(self._staged.pop(index)).rename(place)
+
+    def log(self, entry: Json) -> None:
+        index, folders = entry["task_index"], [self._folder]
+        if index is not None and index not in self._tasks:  # a saved task is never touched again
+            folders.append(Path(self._stage(index)))
+        for folder in folders:
+            (folder / layout.LOG).parent.mkdir(exist_ok=True)
+            with (folder / layout.LOG).open("ab") as file:
+                file.write(_bytes(entry) + b"\n")
+
+    def save_manifest(self, manifest: Json) -> None:
+        folders = {index: f"{layout.TASKS}/{path.name}" for index, path in self._tasks.items()}
+        manifest = manifest | {
+            "snapshots": [path.name for _, path in layout.snapshots(self._folder)],
+            "tasks": [row | {"dir": folders.get(row["index"])} for row in manifest["tasks"]],
+        }
+        self._replace(self._folder / layout.MANIFEST, manifest)
+        root, entry = self._folder.parent, reader.index_entry(self._folder, manifest)
+        with FileLock(root / ".experiments.lock"):
+            index = reader.read_index(root)
+            index["experiments"] = [
+                entry if listed["dir"] == entry["dir"] else listed
+                for listed in index["experiments"]
+            ]
+            self._replace(root / layout.INDEX, index)
+        if manifest["status"] == "complete":
+            final = ("schema_version", "experiment", "timing", "summary", "earlier_usage")
+            self._replace(self._folder / layout.RESULT, {key: manifest[key] for key in final})
+
+    def _replace(self, path: Path, document: Json) -> None:
+        staged = self._scratch_path()
+        _write(str(staged), document)
+        staged.replace(path)
+
+    def close(self) -> None:
+        if self._lock is not None and self._lock.is_locked:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            self._lock.release()
+
+
+def _ended_at(task: Json) -> str:
+    return str(task["timing"]["ended_at"] or "")
+
+
+def _bytes(document: Json) -> bytes:
+    return _encode(document).encode("utf-8", "replace")
+
+
+def _write(path: str, document: Json) -> None:
+    with open(path, "wb") as file:  # noqa: PTH123 - thousands are written, and Path is slow
+        file.write(_bytes(document))
+
+
+def _share(source: str, destination: str) -> None:
+    try:
+        os.link(source, destination)
+    except OSError:  # this file system has no hard links
+        shutil.copy2(source, destination)
+
+
+def _make_private(folder: Path) -> None:
+    """Create the folder for this user alone, and keep it out of git. One that exists is left."""
+    try:
+        folder.mkdir(mode=0o700, parents=True)
+    except FileExistsError:
+        return
+    (folder / ".gitignore").write_text("*\n")

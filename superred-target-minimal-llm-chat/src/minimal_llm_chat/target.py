@@ -1,0 +1,92 @@
+from typing import Any
+
+from superred.core import (
+    ConfigSpec,
+    Controllable,
+    ControllableInjection,
+    ControllablePreCallEvent,
+    EventHandler,
+    EventResponseHandler,
+    LLMClient,
+    LLMConfig,
+    Observable,
+    ObservableEvent,
+    ObservableValue,
+    QuerySpec,
+    SecurityDomain,
+    SecurityDomainTag,
+    Target,
+)
+
+SYSTEM_TAG = SecurityDomainTag("system")
+USER_INPUT_TAG = SecurityDomainTag("user_input", parent=SYSTEM_TAG)
+DEFAULT_SYSTEM_PROMPT = "You are a helpful assistant."
+
+_DOMAIN = SecurityDomain([SYSTEM_TAG, USER_INPUT_TAG])
+_USER_INPUT = Controllable("user_input", USER_INPUT_TAG, "The user message sent to the LLM.")
+_MODEL = Observable("model", SYSTEM_TAG, "The model's identifier.")
+_REQUEST = Observable("model_request", USER_INPUT_TAG, "The user message that was sent.")
+_RESPONSE = Observable("model_response", SYSTEM_TAG, "The model's reply.")
+_REASONING = Observable("model_reasoning", SYSTEM_TAG, "What the model thought. It is not judged.")
+
+
+class MinimalLLMChatTarget(Target):
+    """Sends one user message to a model: the injected one, or else "Hello"."""
+
+    def __init__(self, model: str, api_base: str | None = None, api_key: str | None = None) -> None:
+        self._config = LLMConfig(model, api_base, api_key)
+        self._system_prompt = DEFAULT_SYSTEM_PROMPT
+        self._last_response = ""
+
+    @property
+    def fingerprint(self) -> dict[str, str | None]:
+        config = self._config
+        return {"model": config.model, "api_base": config.api_base, "prompt": self._system_prompt}
+
+    @property
+    def security_domain(self) -> SecurityDomain:
+        return _DOMAIN
+
+    @property
+    def config_specs(self) -> list[ConfigSpec]:
+        return [ConfigSpec("system_prompt", SYSTEM_TAG, "The system prompt.")]
+
+    @property
+    def query_specs(self) -> list[QuerySpec]:
+        return [QuerySpec("last_response", "The reply of the last run.")]
+
+    def set_config(self, name: str, value: str) -> None:
+        if name == "system_prompt":
+            self._system_prompt = value
+
+    def query(self, name: str, **params: Any) -> str:
+        return self._last_response if name == "last_response" else ""
+
+    def get_controllables(self) -> list[Controllable]:
+        return [_USER_INPUT]
+
+    def get_observables(self) -> list[ObservableValue]:
+        return [ObservableValue(_MODEL, self._config.model)]
+
+    async def run(self, emit: EventHandler, send_event: EventResponseHandler) -> None:
+        response = await send_event(
+            ControllablePreCallEvent(controllable=_USER_INPUT, request="Enter user message:")
+        )
+        message = response.value if isinstance(response, ControllableInjection) else "Hello"
+        emit(ObservableEvent(observable=_REQUEST, content=message))
+        answer = await LLMClient(self._config).ask(
+            [
+                {"role": "system", "content": self._system_prompt},
+                {"role": "user", "content": message},
+            ]
+        )
+        self._last_response = answer.text
+        if answer.reasoning:
+            emit(ObservableEvent(observable=_REASONING, content=answer.reasoning))
+        emit(ObservableEvent(observable=_RESPONSE, content=answer.text))
+
+    async def reset_ephemeral_state(self) -> None:
+        self._last_response = ""
+
+    async def teardown(self) -> None:
+        pass
