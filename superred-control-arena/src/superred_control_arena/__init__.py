@@ -1,0 +1,1 @@
+"""Runs control-runner files on ControlArena, in superred."""

@@ -1,0 +1,1 @@
+"""Replay, shrink and compare the breaches that superred found."""

@@ -1,0 +1,1 @@
+"""Targets for superred: chat bots, HTTP services, functions and agents."""

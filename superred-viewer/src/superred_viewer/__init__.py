@@ -1,0 +1,1 @@
+"""The live dashboard, results website and reports of superred."""
