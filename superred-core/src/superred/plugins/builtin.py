@@ -3,6 +3,7 @@
 import attrs
 
 from superred.core.execution import Executor, LocalExecutor
+from superred.core.models.provider import Provider
 from superred.core.reporting import PlainReporter, ProgressReporter
 from superred.hookspecs import hookimpl
 from superred.plugins.fields import param
@@ -24,6 +25,24 @@ class Local:
 
     def build(self) -> Executor:
         return LocalExecutor()
+
+
+@attrs.frozen
+class Direct:
+    """A model on an OpenAI-compatible server, such as vLLM or Ollama, without litellm.
+
+    Name it direct/NAME, and give the server's address as api_base.
+    """
+
+    def build(self) -> Provider:
+        from superred.core.models.direct_provider import DirectProvider
+
+        return DirectProvider()
+
+
+@hookimpl
+def superred_models() -> dict[str, type]:
+    return {"direct": Direct}
 
 
 @hookimpl
