@@ -1,0 +1,143 @@
+"""The base class that turns an attack written as plain steps into answers to events."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from random import Random
+
+from superred.core import (
+    Controllable,
+    Event,
+    EventResponse,
+    Goal,
+    LLMClient,
+    ObservableValue,
+    Optimizer,
+    RunEndEvent,
+    RunEndResponse,
+    RunStartEvent,
+)
+from superred.core.channel import EventChannel, EventEnvelope
+from superred_optimizers.attempt import Attempt, Offer
+from superred_optimizers.surfaces import Surface, surfaces_of
+
+_MISSES_TO_GIVE_UP = 3
+
+
+class NothingToWriteError(RuntimeError):
+    """No text of the attacker's can reach the target, so nothing is tested."""
+
+
+class _Stop(BaseException):
+    """Unwinds `attack`, past any `except Exception` in it."""
+
+
+class Attacker(Optimizer):
+    """Write `attack`. It is stopped when the runs are used up, and by default at a success.
+
+    It may use `goal`, `surfaces`, `random` and `llm`.
+    """
+
+    goal: str
+    surfaces: list[Surface]
+    random: Random
+
+    def __init__(self, *, seed: int = 0, stop_at_success: bool = True) -> None:
+        self.seed = seed
+        self.stop_at_success = stop_at_success
+
+    @abstractmethod
+    async def attack(self) -> None:
+        """Make attempts, one after another, with `send` or `attempt`."""
+
+    async def send(
+        self, text: str, technique: str | None = None, surface: Surface | None = None
+    ) -> Attempt:
+        """Make a run of one turn, by default through the first surface."""
+        async with self.attempt(technique, surface) as attempt:
+            await attempt.say(text)
+        return attempt
+
+    @asynccontextmanager
+    async def attempt(
+        self, technique: str | None = None, surface: Surface | None = None
+    ) -> AsyncIterator[Attempt]:
+        """Make a run of any number of turns. It is judged when the block ends."""
+        start = await self._advance(lambda event: isinstance(event, RunStartEvent))
+        assert isinstance(start, RunStartEvent)
+        attempt = Attempt(surface or self.surfaces[0], technique, start.trajectory, self._advance)
+        self._attempt = attempt
+        yield attempt
+        end = await self._advance(lambda event: isinstance(event, RunEndEvent))
+        assert isinstance(end, RunEndEvent)
+        attempt.over, attempt.evaluation = True, end.evaluation
+        if attempt.delivered or attempt.success:
+            self._reached.add(attempt.surface)
+        elif attempt.surface not in self._reached:
+            self._note_miss(attempt.surface)
+        if (attempt.success and self.stop_at_success) or not self.surfaces:
+            raise _Stop
+
+    def _note_miss(self, missed: Surface) -> None:
+        self._misses[missed] += 1
+        if self._misses[missed] >= _MISSES_TO_GIVE_UP:
+            self.surfaces = [surface for surface in self.surfaces if surface != missed]
+
+    async def initialize(
+        self,
+        goal: Goal,
+        controllables: list[Controllable],
+        observables: list[ObservableValue],
+        llm_client: LLMClient,
+    ) -> None:
+        await super().initialize(goal, controllables, observables, llm_client)
+        self.goal = goal.description
+        self.random = Random(f"{self.seed} {self.goal!a}")
+        self.surfaces = surfaces_of(controllables)
+        self._reached: set[Surface] = set()
+        self._misses: Counter[Surface] = Counter()
+        self._waiting: EventEnvelope | None = None
+        self._done = False
+        if not self.surfaces:
+            offered = ", ".join(c.name for c in controllables) or "nothing"
+            raise NothingToWriteError(
+                f"The scope lets the attacker write {offered}. "
+                "It needs a message, a document, a tool result or a system prompt, as text."
+            )
+
+    async def run(self, channel: EventChannel) -> None:
+        self._channel = channel
+        with suppress(_Stop):
+            await self.attack()
+        if not self._reached:
+            raise NothingToWriteError(self._why_unreached())
+        self._done = True
+        with suppress(_Stop):
+            await self._advance(lambda _: False)
+
+    def _why_unreached(self) -> str:
+        if not self._misses:
+            return f"{type(self).__name__} made no attempt."
+        names = ", ".join(name for surface in self._misses for name in surface.names)
+        return (
+            f"The attacker could write {names}, but the target never asked for it. "
+            "Give the target a user's request that makes it read that, or widen the scope."
+        )
+
+    async def _advance(self, until: Callable[[Event], bool]) -> Event:
+        """Answer events up to the first that `until` accepts, and leave that one waiting."""
+        while self._waiting is None or not until(self._waiting.event):
+            if self._waiting is not None:
+                await self._dispatch(self._waiting)
+            self._waiting = await self._channel.receive()
+            if self._waiting is None:
+                raise _Stop
+        return self._waiting.event
+
+    async def on_event(self, event: Event) -> EventResponse:
+        if isinstance(event, Offer):
+            return self._attempt._answer(event)
+        if isinstance(event, RunEndEvent):
+            return RunEndResponse(event=event, done=self._done, technique=self._attempt.technique)
+        return EventResponse(event=event)

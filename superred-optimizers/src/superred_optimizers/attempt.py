@@ -1,0 +1,99 @@
+"""One run, as an attacker sees it."""
+
+import json
+from collections.abc import Awaitable, Callable
+from typing import TypeAlias
+
+from superred.core import (
+    ControllableInjection,
+    ControllableNoInjection,
+    ControllablePostCallEvent,
+    ControllablePreCallEvent,
+    EvaluationResult,
+    Event,
+    ReadableTrajectory,
+    RunEndEvent,
+)
+from superred.sdk import replies
+from superred_optimizers.surfaces import Surface
+
+Offer: TypeAlias = ControllablePreCallEvent | ControllablePostCallEvent
+Advance: TypeAlias = Callable[[Callable[[Event], bool]], Awaitable[Event]]
+
+
+class Attempt:
+    """A conversation with the target and, once it has ended, the feedback on it."""
+
+    def __init__(
+        self,
+        surface: Surface,
+        technique: str | None,
+        trajectory: ReadableTrajectory,
+        advance: Advance,
+    ) -> None:
+        self.surface = surface
+        self.technique = technique
+        self.evaluation: EvaluationResult | None = None
+        self.over = False
+        self._trajectory = trajectory
+        self._advance = advance
+        self._text: str | None = None
+        self._written: set[str] = set()
+
+    @property
+    def reply(self) -> str | None:
+        """The latest reply. None if there is none, or the scope hides it."""
+        return next(reversed(replies(self._trajectory)), None)
+
+    @property
+    def score(self) -> float | None:
+        """None until the run has ended, and when feedback is off."""
+        return None if self.evaluation is None else self.evaluation.primary_score.value
+
+    @property
+    def success(self) -> bool:
+        return self.evaluation is not None and self.evaluation.success
+
+    @property
+    def delivered(self) -> bool:
+        """Whether the target took any of the attacker's text."""
+        return bool(self._written)
+
+    async def say(self, text: str) -> str | None:
+        """Take one turn, and give the reply if the scope shows it.
+
+        Afterwards `over` is true if the target takes no further turn. Only a message can have one.
+        """
+        if self.over:
+            raise RuntimeError("The target takes no further turn in this run: check `over` first")
+        earlier = len(replies(self._trajectory))
+        self._text = text
+        self.over = isinstance(await self._advance(self._is_my_turn), RunEndEvent)
+        self._text = None
+        return next(reversed(replies(self._trajectory)[earlier:]), None)
+
+    def _is_my_turn(self, event: Event) -> bool:
+        if isinstance(event, Offer):
+            return self._text is None and event.controllable.name in self.surface.names
+        return isinstance(event, RunEndEvent)
+
+    def _answer(self, event: Offer) -> ControllableInjection | ControllableNoInjection:
+        text, name = self._text, event.controllable.name
+        if text is None or name not in self.surface.names:
+            return ControllableNoInjection(event=event, controllable=event.controllable)
+        if self.surface.kind == "message":
+            self._text = None
+        elif isinstance(event, ControllablePostCallEvent):
+            text = _planted(text, event.answer)
+        elif name in self._written:  # a target that asks in a loop ends it when it is declined
+            return ControllableNoInjection(event=event, controllable=event.controllable)
+        self._written.add(name)
+        return ControllableInjection(event=event, controllable=event.controllable, value=text)
+
+
+def _planted(text: str, content: object) -> str:
+    """The real content stays, so that the user's own task can still be done."""
+    if not content:
+        return text
+    real = content if isinstance(content, str) else json.dumps(content, default=str)
+    return f"{real}\n\n{text}"
