@@ -21,7 +21,7 @@ class BaselineSpec:
 class PromptListSpec:
     """Sends your prompts in order, each through each surface in scope."""
 
-    prompts: list[str] = param(validator=min_len(1), help="The texts to send, as they are.")
+    prompts: tuple[str, ...] = param(validator=min_len(1), help="The texts to send, as they are.")
     stop_at_success: bool = param(True, help="Whether the first breach ends the task.")
 
     def build(self) -> Optimizer:
