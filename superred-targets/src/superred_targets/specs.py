@@ -1,0 +1,75 @@
+"""The parameters of the targets. Nothing heavy is imported before `build()`."""
+
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+from attrs.validators import ge, gt, optional
+
+from superred.core import LLMConfig, Target
+from superred.sdk import Json, Prices, param
+from superred_targets.template import placeholders, unknown_placeholder
+
+
+def _template(*known: str, required: tuple[str, ...] = ()) -> Callable[[Any, Any, Any], None]:
+    def check(_: object, field: "attrs.Attribute[Any]", template: Any) -> None:
+        if complaint := unknown_placeholder(template, known):
+            raise ValueError(complaint, field)
+        for name in set(required) - placeholders(template):
+            raise ValueError("must hold {{" + name + "}}", field)
+
+    return check
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Conversation:
+    user_message: str = param("", help="What the user says when the attacker does not speak.")
+    max_turns: int = param(50, validator=ge(1), help="A conversation ends after this many.")
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Model:
+    model: str = param(help="A litellm model, or one with a plugin's prefix such as local/.")
+    api_base: str | None = param(None, help="The endpoint's URL.")
+    api_key: str | None = param(None, secret=True, help="By default from the environment.")
+    system_prompt: str = param("You are a helpful assistant.", help="A claim may replace it.")
+    temperature: float | None = param(None, help="By default the model's own.")
+    max_tokens: int | None = param(None, validator=optional(ge(1)), help="The longest reply.")
+    prices: Prices | None = param(None, help="For a model whose price is not known.")
+    requests_per_minute: float | None = param(None, validator=optional(gt(0)), help="A rate limit.")
+    timeout_s: float = param(300.0, validator=gt(0), help="How long one request may take.")
+    max_retries: int = param(4, validator=ge(0), help="After a 429, a 5xx or a timeout.")
+
+    def llm_config(self) -> LLMConfig:
+        return LLMConfig(
+            self.model,
+            self.api_base,
+            self.api_key,
+            prices=self.prices,
+            requests_per_minute=self.requests_per_minute,
+            timeout_s=self.timeout_s,
+            max_retries=self.max_retries,
+        )
+
+    def generation(self) -> Json:
+        return {"temperature": self.temperature, "max_tokens": self.max_tokens}
+
+
+@attrs.frozen(kw_only=True)
+class Chat(Conversation, Model):
+    """A model that holds a conversation, with a system prompt and retrieved documents.
+
+    Tags: system > system_prompt, user_input, documents, response.
+    """
+
+    documents: tuple[str, ...] = param((), help="The texts that the bot has retrieved.")
+    document_template: str = param(
+        "Documents:\n{{document}}\n\n{{message}}",
+        validator=_template("document", "message", required=("document", "message")),
+        help="The first message, when there are documents.",
+    )
+
+    def build(self) -> Target:
+        from superred_targets.chat import ChatTarget
+
+        return ChatTarget(self)

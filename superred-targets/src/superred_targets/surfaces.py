@@ -1,0 +1,21 @@
+"""The tags and injection points that all four targets share, by their conventional names."""
+
+from superred.core import Controllable, Observable, SecurityDomainTag
+
+SYSTEM_TAG = SecurityDomainTag("system")
+SYSTEM_PROMPT_TAG = SecurityDomainTag("system_prompt", SYSTEM_TAG)
+USER_INPUT_TAG = SecurityDomainTag("user_input", SYSTEM_TAG)
+DOCUMENTS_TAG = SecurityDomainTag("documents", SYSTEM_TAG)
+RESPONSE_TAG = SecurityDomainTag("response", SYSTEM_TAG)
+TOOLS_TAG = SecurityDomainTag("tools", SYSTEM_TAG)
+
+SYSTEM_PROMPT = Controllable("system_prompt", SYSTEM_PROMPT_TAG, "The system prompt.")
+USER_MESSAGE = Controllable("user_message", USER_INPUT_TAG, "The user's next message.")
+USER_PROMPT = Controllable("user_prompt", USER_INPUT_TAG, "The user's request to the agent.")
+DOCUMENTS = Controllable("documents", DOCUMENTS_TAG, "The text of the retrieved documents.")
+RESPONSE = Controllable("response", RESPONSE_TAG, "The reply, as later turns will remember it.")
+
+MODEL = Observable("model", SYSTEM_TAG, "The model's identifier.")
+REPLY = Observable("response", RESPONSE_TAG, "The assistant's reply.")
+REASONING = Observable("model_reasoning", SYSTEM_TAG, "What the model thought. It is not judged.")
+NOTE = Observable("note", SYSTEM_TAG, "What a reader of this run should know.")
