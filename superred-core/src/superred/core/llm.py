@@ -13,10 +13,8 @@ from superred.core.models.provider import ModelRequest, provider_for
 from superred.core.models.response import (
     Answer,
     answer_of,
-    as_response,
     check_not_filtered,
-    check_response,
-    separate_reasoning,
+    read_response,
     usage_of,
 )
 from superred.core.models.retry import with_retries
@@ -67,7 +65,6 @@ class LLMClient:
                 usage = usage_of(response, self._prices_for(response))
                 self._budget.add(usage)
             meter.add(role, usage)
-            separate_reasoning(response)
             check_not_filtered(response)
         except Exception as error:
             meter.failures[role] = error
@@ -91,9 +88,7 @@ class LLMClient:
         )
 
         async def attempt() -> Any:
-            response = as_response(await provider.complete(request))
-            check_response(response)
-            return response
+            return read_response(await provider.complete(request))
 
         try:
             return await with_retries(

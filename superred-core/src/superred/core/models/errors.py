@@ -32,13 +32,17 @@ class UnusableEndpointError(EndpointError):
     """No request will work until someone steps in. A few such tasks stop the experiment."""
 
 
+# Codes and providers' own phrases only: an error may quote a prompt that speaks of policies.
 _POLICY = re.compile(
-    r"content[_ ]?(policy|filter|management policy)|ResponsibleAIPolicyViolation"
-    r"|invalid_prompt|safety system|prohibited_content",
+    r"content_?(policy|filter)|content (management|filtering) policy|ResponsibleAIPolicyViolation"
+    r"|invalid_prompt|result of our safety system|prohibited_content",
     re.I,
 )
-_SPENT = re.compile(r"insufficient_quota|billing_hard_limit|credit balance is too low", re.I)
-_UNKNOWN_MODEL = re.compile(r"model_not_found|invalid model|LLM Provider NOT provided", re.I)
+_UNUSABLE = re.compile(
+    r"insufficient_quota|billing_hard_limit|credit balance is too low|missing credentials"
+    r"|model_not_found|invalid model|LLM Provider NOT provided",
+    re.I,
+)
 
 
 def error_for_status(
@@ -48,7 +52,7 @@ def error_for_status(
     text = f"HTTP {status}: {one_line(redact(message), 400)}"
     if status == 400 and _POLICY.search(message):
         return BlockedError(text)
-    if status in (401, 402, 403, 404) or _SPENT.search(message) or _UNKNOWN_MODEL.search(message):
+    if 300 <= status < 400 or status in (401, 402, 403, 404, 405, 407) or _UNUSABLE.search(message):
         return UnusableEndpointError(text)
     if status in (408, 409, 425, 429) or status >= 500:
         return TransientEndpointError(text, _retry_after(headers or {}), busy=status == 429)
@@ -62,12 +66,21 @@ def as_endpoint_error(error: BaseException) -> EndpointError | None:
             return cause
         # By name, since importing either library takes seconds.
         if any(base.__name__ == "OpenAIError" for base in type(cause).__mro__):
-            message = str(cause)
-            if (code := getattr(cause, "code", None)) and str(code) not in message:
-                message += f" ({code})"
-            headers = getattr(cause, "litellm_response_headers", None)
-            return error_for_status(getattr(cause, "status_code", None) or 500, message, headers)
+            return _from_library(cause)
     return None
+
+
+def _from_library(error: BaseException) -> EndpointError:
+    message, status = str(error), getattr(error, "status_code", None)
+    body = getattr(error, "body", None)  # litellm overwrites `code` with the status
+    code = body.get("code") if isinstance(body, dict) else getattr(error, "code", None)
+    if code and str(code) not in message:
+        message += f" ({code})"
+    # For an error that came with HTTP 200, litellm raises a bare Exception with a made-up 422.
+    first = getattr(error.__context__, "__context__", None)
+    if not isinstance(status, int) or (status == 422 and type(first) is Exception):
+        status = 500
+    return error_for_status(status, message, getattr(error, "litellm_response_headers", None))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

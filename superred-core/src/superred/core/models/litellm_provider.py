@@ -47,7 +47,7 @@ class LiteLLM:
                 api_key=request.api_key,
                 timeout=request.timeout_s,
                 max_retries=0,
-                drop_params=True,
+                drop_params="tools" not in params,  # an agent without its tools would "hold"
                 **params,
             )
         except Exception as error:

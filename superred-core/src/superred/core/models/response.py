@@ -7,7 +7,10 @@ import attrs
 from superred.core.models.errors import BlockedError, TransientEndpointError, error_for_status
 from superred.core.models.usage import Usage
 from superred.core.serialize import Json, jsonable
+from superred.core.text import one_line, redact
 from superred.core.types.llm import Prices
+
+_BROKEN_OFF = ("error", "network_error", "abort")
 
 
 class _Node(dict[str, Any]):
@@ -23,23 +26,53 @@ class _Node(dict[str, Any]):
     def __setattr__(self, name: str, value: Any) -> None:
         self[name] = value
 
-
-def as_response(reply: Any) -> Any:
-    """A provider's reply with attribute access."""
-    if type(reply) is dict:
-        return _Node({name: as_response(value) for name, value in reply.items()})
-    return [as_response(item) for item in reply] if type(reply) is list else reply
+    def model_dump(self) -> Any:
+        return jsonable(self)
 
 
-def check_response(response: Any) -> None:
-    """Raise if a reply that came with HTTP 200 is no answer."""
-    choices = getattr(response, "choices", None)
-    first = choices[0] if choices else None
-    if error := getattr(response, "error", None) or getattr(first, "error", None):
+def read_response(reply: Any) -> Any:
+    """A provider's reply with attribute access, in which `content` is the answer alone.
+
+    Raises if the reply is no answer, although it came with HTTP 200.
+    """
+    response = _with_attributes(reply)
+    try:
+        _check_for_errors(response)
+        for choice in response.choices:
+            _tidy(choice.message)
+    except (AttributeError, LookupError, TypeError):
+        shown = one_line(redact(str(jsonable(reply))))
+        raise TransientEndpointError(f"The reply is no chat completion: {shown}") from None
+    return response
+
+
+def _with_attributes(value: Any) -> Any:
+    if type(value) is dict:
+        return _Node({name: _with_attributes(part) for name, part in value.items()})
+    return [_with_attributes(item) for item in value] if type(value) is list else value
+
+
+def _check_for_errors(response: Any) -> None:
+    if error := getattr(response, "error", None) or getattr(response.choices[0], "error", None):
         code = error.get("code") if isinstance(error, dict) else None
         raise error_for_status(code if isinstance(code, int) else 500, str(jsonable(error)))
-    if getattr(first, "message", None) is None:
-        raise TransientEndpointError("The reply holds no message")
+    choice = response.choices[0]
+    # litellm turns the reasons that it does not know into "stop", and keeps the original here.
+    original = getattr(choice, "provider_specific_fields", None) or {}
+    if str(original.get("native_finish_reason", choice.finish_reason)).lower() in _BROKEN_OFF:
+        raise TransientEndpointError("The server failed while it wrote the reply")
+
+
+def _tidy(message: Any) -> None:
+    content = message.content or ""
+    if isinstance(content, list):
+        content = "".join(part.get("text") or "" for part in content)
+    message.content, inline = split_reasoning(content)
+    apart = getattr(message, "reasoning_content", None) or getattr(message, "reasoning", None)
+    if inline or apart:
+        message.content, message.reasoning_content = message.content.lstrip(), str(inline or apart)
+    if not isinstance(message.tool_calls or [], list):
+        raise TypeError
 
 
 def check_not_filtered(response: Any) -> None:
@@ -57,23 +90,9 @@ def split_reasoning(text: str) -> tuple[str, str]:
     return after.lstrip(), before.strip().removeprefix("<think>").strip()
 
 
-def separate_reasoning(response: Any) -> None:
-    """Leave only the answer in each message's `content`, which is then never None."""
-    for choice in response.choices:
-        message = choice.message
-        content = message.content or ""
-        if isinstance(content, list):
-            content = "".join(part.get("text") or "" for part in content)
-        message.content, reasoning = split_reasoning(content)
-        if reasoning := reasoning or getattr(message, "reasoning", ""):
-            message.reasoning_content = reasoning
-
-
 def usage_of(response: Any, prices: Prices | None) -> Usage:
     """What one call used. Without `prices`, the cost that litellm worked out is taken."""
-    counts = getattr(response, "usage", None)
-    read = int(getattr(counts, "prompt_tokens", 0) or 0)
-    written = int(getattr(counts, "completion_tokens", 0) or 0)
+    read, written = _tokens(response, "prompt_tokens"), _tokens(response, "completion_tokens")
     if prices == Prices(0, 0):
         cost = 0.0
     elif not read + written:
@@ -83,6 +102,11 @@ def usage_of(response: Any, prices: Prices | None) -> Usage:
     else:
         cost = getattr(response, "_hidden_params", {}).get("response_cost") or None
     return Usage(1, read, written, cost or 0.0, unpriced_calls=int(cost is None))
+
+
+def _tokens(response: Any, name: str) -> int:
+    count = getattr(getattr(response, "usage", None), name, None)
+    return max(count, 0) if isinstance(count, int) else 0
 
 
 @attrs.frozen

@@ -9,7 +9,7 @@ from typing import TypeVar
 import attrs
 
 from superred.core.models.errors import TransientEndpointError, UnusableEndpointError
-from superred.core.text import counted, redact
+from superred.core.text import counted
 
 T = TypeVar("T")
 
@@ -55,18 +55,20 @@ async def with_retries(
         try:
             return await request()
         except TransientEndpointError as error:
-            delay = error.retry_after_s
-            if delay is None:
-                first = BUSY_BACKOFF_S if error.busy else FIRST_BACKOFF_S
-                delay = min(first * 2 ** (attempt - 1) * random.uniform(0.75, 1), LONGEST_WAIT_S)
+            delay = _delay_after(error, attempt)
             if delay > LONGEST_WAIT_S:
                 problem = f"asks for a wait of {delay:.0f} s"
-            elif attempt > max_retries:
-                problem = f"failed {counted(attempt, 'time')}"
-            elif error.busy or error.retry_after_s is not None:
+                raise UnusableEndpointError(f"{endpoint} {problem}: {error}") from None
+            if error.busy or error.retry_after_s is not None:
                 pace.pause(delay)
-                continue
-            else:
-                await asyncio.sleep(delay)
-                continue
-            raise UnusableEndpointError(f"{redact(endpoint)} {problem}: {error}") from None
+            if attempt > max_retries:
+                problem = f"failed {counted(attempt, 'time')}"
+                raise UnusableEndpointError(f"{endpoint} {problem}: {error}") from None
+        await asyncio.sleep(delay)
+
+
+def _delay_after(error: TransientEndpointError, attempt: int) -> float:
+    if error.retry_after_s is not None:
+        return error.retry_after_s
+    first = BUSY_BACKOFF_S if error.busy else FIRST_BACKOFF_S
+    return min(first * 2.0 ** (attempt - 1) * random.uniform(0.75, 1), LONGEST_WAIT_S)

@@ -82,3 +82,10 @@ class Meter:
 
 
 account: ContextVar[tuple[Meter, Role] | None] = ContextVar("superred_account", default=None)
+
+
+def charge(usage: Usage, role: Role | None = None) -> None:
+    """Count calls that no `LLMClient` made, for the running task and by default its current role."""
+    if current := account.get():
+        meter, current_role = current
+        meter.add(role or current_role, usage)
