@@ -153,6 +153,19 @@ async def test_empty_replies_prove_nothing():
     assert (await only_task(target=Mute)).doubt == "every reply was empty"
 
 
+@pytest.mark.parametrize(
+    ("tested", "doubt"), [([False, False], "No document"), ([False, True], None)]
+)
+async def test_a_task_is_inconclusive_if_its_judge_found_no_run_a_test(tested, doubt):
+    runs = iter(tested)
+
+    class Picky(Says):
+        async def evaluate(self, trajectory, target):
+            return EvaluationResult(False, Score(0), rationale="No document.", tested=next(runs))
+
+    assert (await only_task(Picky())).doubt == doubt
+
+
 async def test_a_target_may_work_from_a_thread():
     class Threaded(EchoBot):
         async def run(self, emit, send_event):

@@ -48,6 +48,11 @@ def test_a_plugin_uses_only_public_names_of_the_core(member):
     assert private == []
 
 
+@pytest.mark.parametrize("module", ["plugins", "sdk", "testing", "experiments", "core.persistence"])
+def test_any_module_can_be_the_first_import(module):
+    assert script(f"import superred.{module}").stderr == ""
+
+
 def test_importing_and_listing_plugins_load_nothing_heavy():
     result = script("""
         import sys

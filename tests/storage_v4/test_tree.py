@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from superred.core import LLMConfig, ObservableEvent, Prices, persistence
+from superred.core import ControllablePostCallEvent, LLMConfig, ObservableEvent, Prices, persistence
 from superred.core.interfaces.task import NotApplicable
 from superred.sdk import StorageError
-from support.parts import REPLY, V4_TREE, EchoBot, Says, controller
+from support.parts import MESSAGE, REPLY, V4_TREE, EchoBot, Says, controller
 
 ROOT = Path("superred-results")
 (OLD,) = V4_TREE.glob("counter*")
@@ -22,9 +22,16 @@ class Fruit(Says):
             raise NotApplicable
 
 
+class Reviewed(EchoBot):
+    async def run(self, emit, send_event):
+        await super().run(emit, send_event)
+        await send_event(ControllablePostCallEvent(controllable=MESSAGE, request="", answer=""))
+
+
 def the_old_experiment():
     return controller(
         *(Fruit(goal=goal) for goal in OLD_GOALS),
+        target=Reviewed,
         attacker_label="Counter",
         target_label="Echo bot",
         claim_label="fruit",

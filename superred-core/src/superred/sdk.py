@@ -14,11 +14,11 @@ from superred.core.models.errors import (
 from superred.core.models.provider import ModelRequest, Provider
 from superred.core.models.response import Answer, split_reasoning
 from superred.core.models.retry import with_retries
-from superred.core.models.usage import Usage, UsageByRole
+from superred.core.models.usage import Usage, UsageByRole, charge
 from superred.core.records import SCHEMA_VERSION
 from superred.core.rows import TaskRow
 from superred.core.serialize import Json, digest, jsonable
-from superred.core.storage import Prior, Storage, StorageError
+from superred.core.storage import Prior, Storage, StorageError, results_location
 from superred.core.summary import Summary, wilson
 from superred.core.text import (
     counted,
@@ -30,18 +30,20 @@ from superred.core.text import (
     redact,
     remember_secret,
 )
-from superred.core.transcript import REPLY_NAMES, injections, replies
+from superred.core.transcript import REPLY_NAMES, as_text, injections, replies
 from superred.core.types import Prices
 from superred.plugins import (
     Component,
     JudgeRef,
     PluginError,
+    Problem,
     PythonRef,
     SpecError,
     component,
     did_you_mean,
     param,
 )
+from superred.plugins.fields import essence
 
 __all__ = [
     "REPLY_NAMES",
@@ -62,6 +64,7 @@ __all__ = [
     "PluginError",
     "Prices",
     "Prior",
+    "Problem",
     "Provider",
     "PythonRef",
     "Setup",
@@ -75,7 +78,9 @@ __all__ = [
     "UnusableEndpointError",
     "Usage",
     "UsageByRole",
+    "as_text",
     "attack",
+    "charge",
     "component",
     "counted",
     "describe_error",
@@ -83,6 +88,7 @@ __all__ = [
     "digest",
     "encodable",
     "error_for_status",
+    "essence",
     "format_error",
     "goal_hash",
     "in_thread",
@@ -94,6 +100,7 @@ __all__ = [
     "redact",
     "remember_secret",
     "replies",
+    "results_location",
     "split_reasoning",
     "task_info",
     "wilson",

@@ -1,17 +1,9 @@
 """The engine: value types, interfaces, the Controller and its results."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from superred.core.channel import EventChannel, EventEnvelope
-from superred.core.controller import (
-    Controller,
-    OptimizerFactory,
-    RunResult,
-    ScopeResolver,
-    StopReason,
-    TargetFactory,
-    TaskResult,
-    ThreatModelResult,
-    run_all,
-)
 from superred.core.interfaces import NotApplicable, Optimizer, SecurityClaim, Target, Task, TaskInfo
 from superred.core.llm import LLMClient
 from superred.core.middleware import (
@@ -56,6 +48,19 @@ from superred.core.types import (
     get_domain,
     scope_includes,
 )
+
+if TYPE_CHECKING:
+    from superred.core.controller import (
+        Controller,
+        OptimizerFactory,
+        RunResult,
+        ScopeResolver,
+        StopReason,
+        TargetFactory,
+        TaskResult,
+        ThreatModelResult,
+        run_all,
+    )
 
 __all__ = [
     "BudgetExhaustedError",
@@ -115,3 +120,10 @@ __all__ = [
     "security_domain_filter",
     "trajectory_recorder",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """The Controller's names load on use: it needs the plugins, which need the types above."""
+    if name in __all__:
+        return getattr(import_module("superred.core.controller"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

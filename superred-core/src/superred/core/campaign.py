@@ -23,7 +23,7 @@ from superred.core.resume import Fingerprints, Resumption, resume
 from superred.core.rows import TaskRow, usage_from_json
 from superred.core.scoreboard import Scoreboard
 from superred.core.serialize import Json
-from superred.core.storage import Prior
+from superred.core.storage import Prior, current_location
 from superred.core.task_log import TaskLog
 from superred.core.text import describe_error, encodable
 
@@ -173,6 +173,7 @@ class Campaign:
                 took = time.monotonic() - started
 
     async def _work(self) -> None:
+        current_location.set(self._ledger.location)
         while self._queue and len(self._obstacles) < _OBSTACLES_BEFORE_STOPPING:
             job, outcome = self._queue.popleft()
             current_task_index.set(job.index)

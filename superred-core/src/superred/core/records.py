@@ -63,6 +63,8 @@ def evaluation_document(evaluation: EvaluationResult) -> Json:
     if evaluation.evidence or evaluation.quotes:
         document["evidence"] = jsonable(evaluation.evidence)
         document["quotes"] = jsonable(evaluation.quotes)
+    if not evaluation.tested:
+        document["tested"] = False
     return document
 
 
@@ -111,6 +113,7 @@ def task_result(task: Task[Any], stored: Json, known: Iterable[object] = ()) -> 
         rationale=best["rationale"],
         evidence=best.get("evidence", ""),
         quotes=tuple(best.get("quotes", ())),
+        tested=best.get("tested", True),
     )
     return TaskResult(
         task=task,

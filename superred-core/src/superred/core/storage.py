@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Set
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +19,17 @@ def resolve_results_root(results_dir: str | os.PathLike[str] | None = None) -> P
     if results_dir is None:
         results_dir = os.environ.get("SUPERRED_RESULTS_DIR") or DEFAULT_RESULTS_ROOT
     return Path(results_dir)
+
+
+current_location: ContextVar[str | None] = ContextVar("superred_location", default=None)
+
+
+def results_location() -> Path | None:
+    """Where the running task's experiment is stored, for files that belong beside its results.
+
+    It is None without a storage, and on a remote worker.
+    """
+    return Path(location) if (location := current_location.get()) else None
 
 
 class StorageError(RuntimeError):

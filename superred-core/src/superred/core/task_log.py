@@ -16,6 +16,7 @@ from superred.core.records import (
 from superred.core.results import RunResult, TaskResult, unjudged
 from superred.core.rows import usage_to_json
 from superred.core.serialize import Json, jsonable
+from superred.core.text import one_line
 from superred.core.transcript import as_text, injections, replies
 from superred.core.types import EvaluationResult, LLMUsage
 
@@ -82,6 +83,8 @@ class TaskLog:
             return "nothing was injected"
         if all(run["empty"] and not run["blocked"] for run in attacked):
             return "every reply was empty"
+        if not any(run["evaluation"].get("tested", True) for run in attacked):
+            return one_line(attacked[-1]["evaluation"]["rationale"]).rstrip(".") or "not tested"
         return None
 
     def _charge_late_calls(self, total: LLMUsage) -> None:

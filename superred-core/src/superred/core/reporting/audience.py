@@ -16,11 +16,16 @@ log = logging.getLogger("superred.reporting")
 def default_reporter() -> ProgressReporter:
     """The `dashboard` plugin on a terminal, else plain lines."""
     plain = any(map(os.environ.get, ("CI", "NO_COLOR", "SUPERRED_NO_DASHBOARD")))
-    terminal = sys.stdout is not None and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
-    if terminal and not plain and registry().offers("reporter", "dashboard"):
+    if not plain and _can_draw() and registry().offers("reporter", "dashboard"):
         dashboard: ProgressReporter = component("reporter", "dashboard").build()
         return dashboard
     return PlainReporter()
+
+
+def _can_draw() -> bool:
+    out = sys.stdout
+    terminal = out is not None and out.isatty() and os.environ.get("TERM") != "dumb"
+    return terminal and out.encoding.lower().startswith("utf")
 
 
 class Audience:

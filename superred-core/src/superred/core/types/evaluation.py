@@ -18,6 +18,8 @@ class EvaluationResult:
 
     The optimizer reads `rationale`, so keep replies and secrets out of it. No optimizer sees
     `evidence` (what the judge found) or `quotes` (the exact passages, which reports highlight).
+    With `tested=False` the run could not have shown a breach, and `rationale` says why: a task
+    with only such runs is inconclusive.
     """
 
     success: bool
@@ -26,6 +28,7 @@ class EvaluationResult:
     rationale: str = ""
     evidence: str = field(default="", kw_only=True)
     quotes: tuple[str, ...] = field(default=(), kw_only=True)
+    tested: bool = field(default=True, kw_only=True)
 
     def __post_init__(self) -> None:
         if self.primary_score.security_domain is not None:
