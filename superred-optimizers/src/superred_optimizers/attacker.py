@@ -1,5 +1,6 @@
 """The base class that turns an attack written as plain steps into answers to events."""
 
+import inspect
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
@@ -7,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from random import Random
 
 from superred.core import (
+    BudgetExhaustedError,
     Controllable,
     Event,
     EventResponse,
@@ -19,6 +21,7 @@ from superred.core import (
     RunStartEvent,
 )
 from superred.core.channel import EventChannel, EventEnvelope
+from superred.sdk import Json
 from superred_optimizers.attempt import Attempt, Offer
 from superred_optimizers.surfaces import Surface, surfaces_of
 
@@ -47,6 +50,14 @@ class Attacker(Optimizer):
         self.seed = seed
         self.stop_at_success = stop_at_success
 
+    @property
+    def fingerprint(self) -> Json:
+        """The settings and the code of a new attacker. Stored results last while these do."""
+        code = None
+        with suppress(OSError, TypeError):  # a class typed at a prompt has no source
+            code = inspect.getsource(type(self))
+        return {**vars(self), "code": code}
+
     @abstractmethod
     async def attack(self) -> None:
         """Make attempts, one after another, with `send` or `attempt`."""
@@ -64,11 +75,23 @@ class Attacker(Optimizer):
         self, technique: str | None = None, surface: Surface | None = None
     ) -> AsyncIterator[Attempt]:
         """Make a run of any number of turns. It is judged when the block ends."""
-        start = await self._advance(lambda event: isinstance(event, RunStartEvent))
-        assert isinstance(start, RunStartEvent)
+        start = await self._next_run()
         attempt = Attempt(surface or self.surfaces[0], technique, start.trajectory, self._advance)
         self._attempt = attempt
-        yield attempt
+        try:
+            yield attempt
+        except Exception:
+            if attempt.delivered:  # what was sent may be a breach already
+                await self._finish(attempt)
+            raise
+        await self._finish(attempt)
+
+    async def _next_run(self) -> RunStartEvent:
+        start = await self._advance(lambda event: isinstance(event, RunStartEvent))
+        assert isinstance(start, RunStartEvent)
+        return start
+
+    async def _finish(self, attempt: Attempt) -> None:
         end = await self._advance(lambda event: isinstance(event, RunEndEvent))
         assert isinstance(end, RunEndEvent)
         attempt.over, attempt.evaluation = True, end.evaluation
@@ -109,7 +132,11 @@ class Attacker(Optimizer):
     async def run(self, channel: EventChannel) -> None:
         self._channel = channel
         with suppress(_Stop):
-            await self.attack()
+            try:
+                await self.attack()
+            except BudgetExhaustedError:
+                await self._next_run()  # so that the last run keeps its technique
+                raise
         if not self._reached:
             raise NothingToWriteError(self._why_unreached())
         self._done = True
