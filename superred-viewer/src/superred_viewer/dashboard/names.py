@@ -1,0 +1,74 @@
+"""Names experiments by what sets them apart. What they have in common goes in the title."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import attrs
+
+from superred.core.reporting import ThreatModelContext
+from superred.sdk import counted, one_line
+from superred_viewer.dashboard.state import Experiment
+
+SEPARATOR = " · "
+_COMPONENTS = 3  # the first facets: attacker, claim and target
+
+
+@attrs.frozen
+class Names:
+    title: str
+    of: dict[Experiment, str]
+
+
+def name(experiments: Sequence[Experiment]) -> Names:
+    facets = list(zip(*(_facets(each.context) for each in experiments), strict=True))
+    shared, names = [], [""] * len(experiments)
+    for number, values in enumerate(facets):
+        common, own = _split(values)
+        shared.append(common)
+        longer = [_joined(pair) for pair in zip(names, own, strict=True)]
+        # A setting that tells no more of them apart, such as a scope that follows from the claim,
+        # would only take up room.
+        if number < _COMPONENTS or len(set(longer)) > len(set(names)):
+            names = longer
+    if not any(names):
+        names = [_joined([shared.pop(0)])] * len(experiments)
+    uses = Counter(names)
+    return Names(
+        title=_joined(shared),
+        of={
+            each: text if text and uses[text] == 1 else _joined([text, each.context.label[-8:]])
+            for each, text in zip(experiments, names, strict=True)
+        },
+    )
+
+
+def _split(values: Sequence[str]) -> tuple[str, list[str]]:
+    """What all share, and each one's own: "chat(model=a/…)", "x" and "y"."""
+    if len(set(values)) == 1:
+        return values[0], [""] * len(values)
+    stem = re.sub(r"[^=/]*\Z", "", os.path.commonprefix(list(values)))
+    if not stem:
+        return "", list(values)
+    end = next((mark for mark in ")]" if all(value.endswith(mark) for value in values)), "")
+    return f"{stem}…{end}", [value.removeprefix(stem).removesuffix(end) for value in values]
+
+
+def _facets(context: ThreatModelContext) -> list[str]:
+    cap = context.task_cost_cap_usd
+    return [
+        context.attacker,
+        context.claim,
+        context.target,
+        context.scope_label or "+".join(context.scope),
+        f"reads {'+'.join(context.read_only)}" if context.read_only else "",
+        context.model or "",
+        f"up to {counted(context.max_runs_per_task, 'run')} a task",
+        "" if cap is None else f"${cap:g} a task",
+        "" if context.include_feedback else "no feedback",
+    ]
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return SEPARATOR.join(one_line(part) for part in parts if part)

@@ -1,0 +1,185 @@
+"""The two pictures: the live one, which fits the terminal, and the summary that stays."""
+
+import os
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from superred.sdk import Usage, counted, one_line, printable
+from superred_viewer.dashboard import parts
+from superred_viewer.dashboard.names import SEPARATOR, name
+from superred_viewer.dashboard.state import (
+    LATEST_BREACHES,
+    Experiment,
+    RunningTask,
+    seconds_left,
+    seconds_spent,
+)
+from superred_viewer.dashboard.table import stage, table
+
+_WIDEST = 140
+_MOST_RUNNING = 6
+_MOST_CAUSES = 3
+_BREACHES_IN_SUMMARY = 3
+_LINES_PER_BREACH = 3
+_RESUME = " Finished tasks are saved. Run it again to resume."
+_URGENCY = ["running", "breached", "stopped", "inconclusive"]
+
+
+class Screen:
+    def __init__(self, experiments: Sequence[Experiment], width: int) -> None:
+        self._experiments = experiments
+        self._names = name(experiments)
+        self._width = min(width, _WIDEST)
+
+    def live(self, height: int, footer: str = "") -> list[Text]:
+        """At most `height` lines. The details get what the table leaves, and at least a few."""
+        top = [*self._header(), Text()]
+        bottom = [*self._errors(1), Text(), Text(footer or "Ctrl-C stops.", "dim")]
+        room = height - len(top) - len(bottom)
+        spare = max(room - len(self._experiments) - 1, room // 2 + 1 if room > 12 else 0)
+        breaches = self._breaches((spare * 2 // 3 - 2) // _LINES_PER_BREACH)
+        running = self._running(min(spare - len(breaches) - 2, _MOST_RUNNING))
+        rows = self._most_urgent(max(room - len(running) - len(breaches) - 1, 2))
+        return [*top, *rows, *running, *breaches, *bottom][:height]
+
+    def summary(self) -> list[Text]:
+        notes = list(self._notes())
+        return [
+            *self._header(),
+            Text(),
+            *table(self._experiments, self._names.of, self._width, fold=True),
+            *self._breaches(_BREACHES_IN_SUMMARY),
+            *self._errors(_MOST_CAUSES),
+            *([Text(), *notes] if notes else []),
+        ]
+
+    def _header(self) -> list[Text]:
+        experiments = self._experiments
+        counts = parts.tally(each.summary for each in experiments)
+        done, planned = (sum(e.n_done for e in experiments), sum(e.n_planned for e in experiments))
+        title = Text.assemble(("superred", f"bold {parts.ACCENT}"), "  ", self._names.title)
+        timing = parts.clock(seconds_spent(experiments))
+        if all(each.over for each in experiments):
+            timing = f"took {timing}"
+        elif left := seconds_left(experiments):
+            timing += f"{SEPARATOR}about {parts.clock(left)} left"
+        progress = f"  {done:,}/{counted(planned, 'task')}"
+        outcomes = Text("  ").join(
+            Text(f"{counts[word]:,} {word}", f"bold {style}" if counts[word] else "dim")
+            for word, style in parts.STYLES.items()
+            if counts[word] or word != "inconclusive"
+        )
+        spend = sum((each.spend for each in experiments), Usage())
+        cost = Text(spend.cost_text())
+        calls = Text(counted(spend.calls, "model call") + SEPARATOR, "dim")
+        if spend.calls and len(outcomes) + len(calls) + len(cost) + 2 <= self._width:
+            cost = Text.assemble(calls, cost)
+        return [
+            parts.spread(title, Text(timing), self._width),
+            Text.assemble(parts.bar(counts, planned, self._width - len(progress)), progress),
+            parts.spread(outcomes, cost, self._width),
+        ]
+
+    def _most_urgent(self, rows: int) -> list[Text]:
+        """The table in `rows` lines under its heading. The last counts what does not fit."""
+        everyone, names = self._experiments, self._names.of
+        if len(everyone) <= rows:
+            return table(everyone, names, self._width, fold=False)
+        stages = {each: stage(each) for each in everyone}
+        ranked = sorted(everyone, key=lambda each: [*_URGENCY, stages[each]].index(stages[each]))
+        hidden = ranked[rows - 1 :]
+        tally = Counter(stages[each] for each in hidden).most_common()
+        more = f"and {len(hidden)} more: {', '.join(f'{n} {word}' for word, n in tally)}"
+        shown = [each for each in everyone if each not in hidden]
+        return [*table(shown, names, self._width, fold=False), Text(more, "dim")]
+
+    def _running(self, most: int) -> list[Text]:
+        by_experiment = [
+            [(each, task) for task in each.running.copy().values()]
+            for each in self._experiments
+            if each.active
+        ]
+        tasks = [pair for pair in chain.from_iterable(zip_longest(*by_experiment)) if pair]
+        if not tasks or most < 1:
+            return []
+        names = [parts.shortened(self._names.of[e], self._width // 3) for e, _ in tasks[:most]]
+        name_width = max(map(cell_len, names))
+        lines = [Text(), _heading("Running", min(most, len(tasks)), len(tasks))]
+        for label, (each, task) in zip(names, tasks, strict=False):
+            who = parts.fitted(Text(label, "dim"), name_width)
+            left = Text(" ").join([parts.spinner(), who, Text(f" {one_line(task.goal)}")])
+            right = _attempt(task, each.context.max_runs_per_task)
+            lines.append(parts.spread(left, right, self._width))
+        return lines
+
+    def _breaches(self, most: int) -> list[Text]:
+        found = [(breach, each) for each in self._experiments for breach in each.breaches.copy()]
+        found.sort(key=lambda pair: pair[0].at, reverse=True)
+        if not (found := found[: max(min(most, LATEST_BREACHES), 0)]):
+            return []
+        total = sum(each.summary.n_breached for each in self._experiments)
+        lines = [Text(), _heading("Latest breaches", len(found), total)]
+        edge = ("▌", parts.STYLES["breached"])
+        for breach, each in found:
+            event, row = breach.event, breach.event.row
+            who = parts.shortened(self._names.of[each], self._width // 3)
+            left = Text.assemble(edge, " ", (who, "bold"), "  ", one_line(event.goal))
+            how = [row and row.technique, row and row.breach_run and f"run {row.breach_run}"]
+            right = Text(SEPARATOR.join(one_line(fact, 24) for fact in how if fact), "dim")
+            lines.append(parts.spread(left, right, self._width))
+            for label, text in (("prompt", event.prompt), ("reply", event.reply)):
+                if text:
+                    line = Text.assemble(edge, (f"   {label:7}", "dim"), one_line(text))
+                    lines.append(parts.fitted(line, self._width))
+        return lines
+
+    def _errors(self, most: int) -> list[Text]:
+        causes = sum((Counter(dict(each.causes)) for each in self._experiments), Counter[str]())
+        lines = [
+            Text.assemble((f"Error in {counted(n, 'task')}: ", parts.STYLES["error"]), cause)
+            for cause, n in causes.most_common(most)
+        ]
+        if most > 1 and len(causes) > most:
+            lines.append(Text(f"and {counted(len(causes) - most, 'other cause')}", "dim"))
+        return [Text(), *lines] if lines else []
+
+    def _notes(self) -> Iterator[Text]:
+        """Why a verdict is missing, how to go on, and where the results are."""
+        ends = [each.end for each in self._experiments if each.end]
+        reasons: dict[tuple[str, str], list[str]] = {}
+        for each in self._experiments:
+            if each.end and (word := stage(each)) in ("inconclusive", "stopped"):
+                why = each.end.cause or "; ".join(each.summary.doubts)
+                reasons.setdefault((word, one_line(why, 500)), []).append(self._names.of[each])
+        for (word, why), names in list(reasons.items())[:_MOST_CAUSES]:
+            who = names[0] if len(names) == 1 else counted(len(names), "experiment")
+            style = parts.STYLES.get(word, parts.STYLES["error"])
+            yield Text.assemble((f"{word.title()} ({who}): ", style), why)
+        if len(reasons) > _MOST_CAUSES:
+            yield Text(f"and {counted(len(reasons) - _MOST_CAUSES, 'other reason')}", "dim")
+        folders = [os.path.abspath(end.location) for end in ends if end.location]  # noqa: PTH100
+        stages = set(map(stage, self._experiments))
+        if not stages <= {*parts.STYLES, "stopped"}:
+            yield Text("Interrupted.", parts.STYLES["error"]) + (_RESUME if folders else "")
+        elif "stopped" in stages and folders:
+            yield Text(_RESUME.strip())
+        if folders:
+            folder = printable(os.path.commonpath(folders))
+            yield Text.assemble(("Results: ", "dim"), folder, overflow="ignore")  # to be copied
+
+
+def _heading(title: str, shown: int, total: int) -> Text:
+    return Text.assemble((title, "bold"), (f"  {shown} of {total:,}" * (shown < total), "dim"))
+
+
+def _attempt(task: RunningTask, max_runs: int) -> Text:
+    number = min(task.last_run.run_number + 1, max_runs) if task.last_run else 1
+    return Text.assemble(
+        ("breached  " * task.breached, parts.STYLES["breached"]),
+        (f"run {number}/{max_runs}  {parts.clock(time.monotonic() - task.started_at)}", "dim"),
+    )

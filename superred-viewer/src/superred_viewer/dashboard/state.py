@@ -1,0 +1,102 @@
+"""What the dashboard knows. The event loop writes it, and the painting thread reads copies."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+
+import attrs
+
+from superred.core.reporting import (
+    RunCompleteEvent,
+    TaskCompleteEvent,
+    ThreatModelContext,
+    ThreatModelEndEvent,
+)
+from superred.sdk import Summary, TaskRow, Usage, one_line
+
+LATEST_BREACHES = 5
+
+
+@attrs.define
+class RunningTask:
+    goal: str
+    started_at: float = attrs.field(factory=time.monotonic)
+    last_run: RunCompleteEvent | None = None
+    breached: bool = False
+
+
+@attrs.frozen
+class Finished:
+    """A task's end, and when the dashboard heard of it."""
+
+    event: TaskCompleteEvent
+    at: float = attrs.field(factory=time.monotonic)
+
+
+@attrs.define(eq=False)
+class Experiment:
+    context: ThreatModelContext
+    started_at: float | None = None
+    end: ThreatModelEndEvent | None = None
+    over: bool = False  # it ended, or will never start
+    running: dict[int, RunningTask] = attrs.field(factory=dict)
+    breaches: deque[Finished] = attrs.field(factory=lambda: deque(maxlen=LATEST_BREACHES))
+    causes: Counter[str] = attrs.field(factory=Counter)
+    n_attacked: int = 0  # tasks finished now, as against kept or skipped
+    _rows: list[TaskRow] = attrs.field(factory=list)
+    _counted: tuple[int, Summary] = (0, Summary())
+
+    def add(self, row: TaskRow) -> None:
+        self.running.pop(row.index, None)
+        self._rows.append(row)
+
+    def complete(self, event: TaskCompleteEvent) -> None:
+        self.n_attacked += not event.kept
+        if event.success:
+            self.breaches.append(Finished(event))
+        if row := event.row:
+            self.add(row)
+            if row.status == "error":
+                self.causes[one_line(row.cause or "no cause was given", 500)] += 1
+
+    @property
+    def summary(self) -> Summary:
+        if self.end and self.end.summary:
+            return self.end.summary
+        if self._counted[0] != len(self._rows):
+            rows = self._rows.copy()
+            self._counted = len(rows), Summary.of(rows)
+        return self._counted[1]
+
+    @property
+    def n_done(self) -> int:
+        return self.summary.n_tasks + self.summary.n_skipped
+
+    @property
+    def n_planned(self) -> int:
+        return max(self.context.n_tasks or 0, self.n_done)
+
+    @property
+    def active(self) -> bool:
+        return self.started_at is not None and not self.over
+
+    @property
+    def spend(self) -> Usage:
+        """Of a task still running, only the attacker's cost is known."""
+        runs = [task.last_run for task in self.running.copy().values() if self.active]
+        so_far = sum(run.cumulative_cost_usd for run in runs if run)
+        return self.summary.usage.total + Usage(cost=so_far)
+
+
+def seconds_left(experiments: Sequence[Experiment]) -> float | None:
+    """At the pace of the tasks attacked so far."""
+    attacked = sum(each.n_attacked for each in experiments)
+    if not attacked:
+        return None
+    remaining = sum(each.n_planned - each.n_done for each in experiments if not each.over)
+    return seconds_spent(experiments) / attacked * remaining
+
+
+def seconds_spent(experiments: Sequence[Experiment]) -> float:
+    now = time.monotonic()
+    return now - min((each.started_at or now for each in experiments), default=now)
