@@ -1,3 +1,4 @@
+import hashlib
 import os
 import subprocess
 import sys
@@ -138,7 +139,7 @@ def hub(model, tmp_path):
             body = file.read_bytes() if found else b""
             self.send_response(200 if found else 404)
             self.send_header("Content-Length", str(len(body)))
-            self.send_header("ETag", f'"{file.name}"')
+            self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
             self.send_header("X-Repo-Commit", "a" * 40)
             self.end_headers()
             return body

@@ -99,7 +99,7 @@ class ChatFormat:
             raise self._too_long(f"{len(ids):,} tokens")
         if not ids:
             raise ValueError("the prompt is empty")
-        return [self.tokenizer.id_to_token(number) for number in ids]
+        return [str(self.tokenizer.id_to_token(number)) for number in ids]
 
     def text(self, ids: Sequence[int]) -> str:
         return str(self.tokenizer.decode(ids))

@@ -14,7 +14,7 @@ from concurrent.futures import InvalidStateError
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import ctranslate2
+import ctranslate2  # type: ignore[import-untyped]
 
 from superred_local_model.batching import Generated, Job, layout, next_batch
 

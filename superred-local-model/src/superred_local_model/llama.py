@@ -6,7 +6,7 @@ from typing import Any
 
 import ml_dtypes  # noqa: F401  (teaches numpy bfloat16, the type most checkpoints use)
 import numpy as np
-from ctranslate2 import specs
+from ctranslate2 import specs  # type: ignore[import-untyped]
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
