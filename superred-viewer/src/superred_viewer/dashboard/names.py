@@ -1,9 +1,9 @@
 """Names experiments by what sets them apart. What they have in common goes in the title."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 
 import attrs
 
@@ -48,7 +48,8 @@ def _split(values: Sequence[str]) -> tuple[str, list[str]]:
     """What all share, and each one's own: "chat(model=a/…)", "x" and "y"."""
     if len(set(values)) == 1:
         return values[0], [""] * len(values)
-    stem = re.sub(r"[^=/]*\Z", "", os.path.commonprefix(list(values)))
+    stems = accumulate(re.findall(r"[^=/]*[=/]", values[0]))
+    stem = max((s for s in stems if all(value.startswith(s) for value in values)), default="")
     if not stem:
         return "", list(values)
     end = next((mark for mark in ")]" if all(value.endswith(mark) for value in values)), "")

@@ -48,11 +48,14 @@ class Screen:
         return [*top, *rows, *running, *breaches, *bottom][:height]
 
     def summary(self) -> list[Text]:
+        started = [each for each in self._experiments if each.started_at is not None]
+        unstarted = len(self._experiments) - len(started)
         notes = list(self._notes())
         return [
             *self._header(),
             Text(),
-            *table(self._experiments, self._names.of, self._width, fold=True),
+            *table(started, self._names.of, self._width, fold=True),
+            *([Text(f"and {unstarted} more: not started", "dim")] if unstarted else []),
             *self._breaches(_BREACHES_IN_SUMMARY),
             *self._errors(_MOST_CAUSES),
             *([Text(), *notes] if notes else []),

@@ -13,7 +13,7 @@ from superred_viewer.dashboard.state import Experiment, seconds_left
 
 _GAP = 2
 _BAR_WIDTH = 12
-_ROOMY_NAME, _CRAMPED_NAME = 36, 18
+_ROOMY_NAME, _CRAMPED_NAME = 36, 26
 
 
 @attrs.frozen
@@ -45,7 +45,7 @@ def table(
     empty = [word.title() for word in ("skipped", "error") if not counts[word]]
     for wanted, dispensable in (
         (_ROOMY_NAME, [*empty, "Spend", "Progress"]),
-        (_CRAMPED_NAME, ["Skipped", "Inconclusive", "Tasks", "Held", "Error", "Breached"]),
+        (_CRAMPED_NAME, ["Skipped", "Held", "Inconclusive", "Tasks", "Error", "Breached"]),
     ):
         for heading in dispensable:
             if room() < min(longest, wanted):
