@@ -14,13 +14,14 @@ from superred.core.reporting import (
 )
 from superred.sdk import TaskRow, goal_hash
 from superred_viewer.dashboard import canvas
-from superred_viewer.dashboard.state import Experiment, RunningTask
+from superred_viewer.dashboard.state import Closing, Experiment, RunningTask
 
 
 class Dashboard:
     """A progress reporter. All experiments that run together share one canvas."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, table: bool = True, breaches: bool = True) -> None:
+        self._closing = Closing(table=table, breaches=breaches)
         self._queued: list[Experiment] = []
         self._started: list[Experiment] = []
         # Task events name no experiment, but they come from the context in which it started.
@@ -36,7 +37,7 @@ class Dashboard:
         return self._queued.pop([each.context for each in self._queued].index(ctx))
 
     def on_threat_model_queued(self, ctx: ThreatModelContext) -> None:
-        self._queued.append(experiment := Experiment(ctx))
+        self._queued.append(experiment := Experiment(ctx, self._closing))
         canvas.join(experiment)
 
     def on_threat_model_withdrawn(self, ctx: ThreatModelContext) -> None:

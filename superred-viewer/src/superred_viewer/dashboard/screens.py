@@ -48,18 +48,21 @@ class Screen:
         return [*top, *rows, *running, *breaches, *bottom][:height]
 
     def summary(self) -> list[Text]:
-        started = [each for each in self._experiments if each.started_at is not None]
-        unstarted = len(self._experiments) - len(started)
-        notes = list(self._notes())
+        closing, notes = self._experiments[0].closing, list(self._notes())
         return [
             *self._header(),
-            Text(),
-            *table(started, self._names.of, self._width, fold=True),
-            *([Text(f"and {unstarted} more: not started", "dim")] if unstarted else []),
-            *self._breaches(_BREACHES_IN_SUMMARY),
+            *(self._whole_table() if closing.table else []),
+            *self._breaches(_BREACHES_IN_SUMMARY if closing.breaches else 0),
             *self._errors(_MOST_CAUSES),
             *([Text(), *notes] if notes else []),
         ]
+
+    def _whole_table(self) -> list[Text]:
+        started = [each for each in self._experiments if each.started_at is not None]
+        lines = [Text(), *table(started, self._names.of, self._width, fold=True)]
+        if unstarted := len(self._experiments) - len(started):
+            lines.append(Text(f"and {unstarted} more: not started", "dim"))
+        return lines
 
     def _header(self) -> list[Text]:
         experiments = self._experiments

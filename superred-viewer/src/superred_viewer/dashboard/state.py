@@ -33,9 +33,18 @@ class Finished:
     at: float = attrs.field(factory=time.monotonic)
 
 
+@attrs.frozen(kw_only=True)
+class Closing:
+    """What stays on screen at the end. A command that prints its own leaves a part out."""
+
+    table: bool = True
+    breaches: bool = True
+
+
 @attrs.define(eq=False)
 class Experiment:
     context: ThreatModelContext
+    closing: Closing = Closing()
     started_at: float | None = None
     end: ThreatModelEndEvent | None = None
     over: bool = False  # it ended, or will never start
