@@ -85,7 +85,7 @@ account: ContextVar[tuple[Meter, Role] | None] = ContextVar("superred_account", 
 
 
 def charge(usage: Usage, role: Role | None = None) -> None:
-    """Count calls that no `LLMClient` made, for the running task and by default its current role."""
+    """Count calls that no `LLMClient` made, for the running task. The role is the caller's."""
     if current := account.get():
         meter, current_role = current
         meter.add(role or current_role, usage)
