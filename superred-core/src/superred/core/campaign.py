@@ -218,8 +218,8 @@ class Campaign:
             self._prints.learn(role, found)
         result = log.result(outcome)
         fingerprint: Json | None = self._prints.of(log.job) | outcome.settings
-        if outcome.stop_reason == "interrupted":
-            fingerprint = None  # it would lack what only a finished task reports
+        if outcome.stop_reason in ("interrupted", "error") and not outcome.tags:
+            fingerprint = None  # cut off or lost, so it would lack what only the attack reports
         task, iterations = log.documents(result, outcome, fingerprint)
         event = self._board.add(result, task)
         await self._ledger.save_task(task, iterations)

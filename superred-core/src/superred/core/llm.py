@@ -20,6 +20,7 @@ from superred.core.models.response import (
 from superred.core.models.retry import with_retries
 from superred.core.models.usage import Meter, Role, account
 from superred.core.serialize import Json, jsonable
+from superred.core.text import remember_secret
 from superred.core.types.llm import BudgetExhaustedError, LLMConfig, LLMUsage, Prices
 
 _CHARACTERS_PER_TOKEN = 3
@@ -38,6 +39,7 @@ class LLMClient:
     ) -> None:
         if cost_cap_usd is not None and (math.isnan(cost_cap_usd) or cost_cap_usd < 0):
             raise ValueError(f"cost_cap_usd must be non-negative, not {cost_cap_usd}")
+        remember_secret(config.api_key)  # a config that came from another process has not done so
         self._config = config
         self._cost_cap_usd = cost_cap_usd
         self._budget = Budget(cost_cap_usd, max_calls)

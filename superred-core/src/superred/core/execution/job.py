@@ -59,7 +59,7 @@ class Outcome:
     stop_reason: StopReason | Literal["skipped", "interrupted"]
     error: str | None = None
     cause: str | None = None
-    obstacle: Literal["endpoint", "scope"] | None = None
+    obstacle: Literal["endpoint", "executor", "scope"] | None = None
     usage: UsageByRole = attrs.field(factory=UsageByRole)
     scope: Scope = frozenset()
     read_only: Scope = frozenset()
