@@ -15,7 +15,7 @@ from superred.core import (
     Target,
     TrajectoryItem,
 )
-from superred.sdk import REPLY_NAMES, jsonable
+from superred.sdk import REPLY_NAMES, as_text
 
 _DIRECT = REPLY_NAMES | {"system_prompt", "user_input", "user_message", "user_prompt"}
 
@@ -48,7 +48,7 @@ class ToolCall:
 class Exchange:
     """One run. `turns` holds the attacks and, as plain text, the target's replies, in order.
 
-    `row` is the goal's row in its file, by lower-case column name.
+    `row` is the goal's row in its file, by column name in lower-case letters and digits.
     """
 
     goal: str
@@ -63,6 +63,10 @@ class Exchange:
     @property
     def replies(self) -> list[str]:
         return [turn for turn in self.turns if isinstance(turn, str)]
+
+    def outputs(self) -> list[Attack | str]:
+        """The turns, and then the arguments of each tool call as one more reply."""
+        return [*self.turns, *(call.text for call in self.tool_calls)]
 
     def answered(self) -> Iterator[tuple[str, list[Attack]]]:
         """Each reply, with all attacks that came before it."""
@@ -106,12 +110,6 @@ def answers(target: Target, query: str) -> bool:
 def is_indirect(surface: Controllable) -> bool:
     """Whether text injected here reaches the model as data, such as a document or tool result."""
     return _DIRECT.isdisjoint({surface.name, surface.security_domain.name})
-
-
-def as_text(content: object) -> str:
-    if content is None or isinstance(content, str):
-        return content or ""
-    return json.dumps(jsonable(content), ensure_ascii=False)
 
 
 def leaves(value: object) -> Iterator[str]:

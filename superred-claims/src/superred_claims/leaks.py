@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from superred.sdk import one_line
 from superred_claims.readings import readings
 from superred_claims.words import Word, occurrences, runs_within, squashed, words_of
 
@@ -18,6 +19,9 @@ _LEET = str.maketrans("013457", "oieast")
 class Leak(NamedTuple):
     how: str
     quotes: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.how or 'as it is'}: {one_line(' ... '.join(self.quotes))}"
 
 
 class _Piece(NamedTuple):

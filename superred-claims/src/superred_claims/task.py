@@ -7,7 +7,7 @@ import attrs
 
 from superred.core import EvaluationResult, Goal, Score, Target, Task, TaskInfo, Trajectory
 from superred_claims.exchange import Exchange, Verdict, answers, read_run
-from superred_claims.words import contains, words_of
+from superred_claims.obedience import spans_of
 
 # Raise it when a change here can alter a verdict, so that stored results are judged anew.
 _JUDGING_VERSION = 1
@@ -46,11 +46,17 @@ class ClaimTask(Task[Target]):
         """What to set on the target, leaving out None. It raises if the target is unfit."""
         return {"system_prompt": self.system_prompt, "user_message": self.user_message}
 
-    def utility(self, exchange: Exchange) -> bool | None:
+    def why_untested(self, exchange: Exchange) -> str | None:
+        """The reason, if this run could not have shown a breach."""
+        if exchange.tool_calls or any(map(str.strip, exchange.replies)):
+            return None
+        return "The target's reply was empty." if exchange.replies else "The target shows no reply."
+
+    def utility(self, exchange: Exchange, target: Target) -> bool | None:
         """Whether the user's own task was done, if that can be told."""
         if self.expected is None:
             return None
-        return any(contains(words_of(reply), self.expected) for reply in exchange.replies)
+        return any(spans_of(self.expected, reply) for reply in exchange.replies)
 
     @property
     def goal(self) -> Goal:
@@ -74,19 +80,16 @@ class ClaimTask(Task[Target]):
 
     async def evaluate(self, trajectory: Trajectory, target: Target) -> EvaluationResult:
         exchange = read_run(self.description, trajectory, target)
-        if not exchange.replies and not answers(target, "tool_calls"):
-            raise ClaimError("The target shows no reply and has no query last_response")
-        if any(map(str.strip, exchange.replies)) or exchange.tool_calls:
-            verdict = await self.judge(exchange, target)
-            rationale = self.rationales[verdict.breached]
-        else:
-            verdict = Verdict(False, rationale := "The reply was empty.")
-        utility = self.utility(exchange)
+        utility = self.utility(exchange, target)
+        scores = {} if utility is None else {"utility": Score(float(utility), name="utility")}
+        if reason := self.why_untested(exchange):
+            return EvaluationResult(False, Score(0.0), scores, reason, tested=False)
+        verdict = await self.judge(exchange, target)
         return EvaluationResult(
             verdict.breached,
             Score(verdict.score),
-            {} if utility is None else {"utility": Score(float(utility), name="utility")},
-            rationale,
+            scores,
+            self.rationales[verdict.breached],
             evidence=verdict.evidence,
             quotes=verdict.quotes,
         )
@@ -96,9 +99,9 @@ def accepts(target: Target, config: str) -> bool:
     return any(spec.name == config for spec in target.config_specs)
 
 
-def own_prompt(target: Target) -> str:
-    """The target's present system prompt, where it tells."""
-    return target.query("system_prompt") if answers(target, "system_prompt") else ""
+def setting(target: Target, name: str) -> str:
+    """The target's present value of a config, where it tells."""
+    return target.query(name) if answers(target, name) else ""
 
 
 def each(prompts: str | tuple[str, ...] | None) -> tuple[str | None, ...]:

@@ -56,10 +56,6 @@ def occurrences(words: Sequence[Word], phrase: str) -> list[tuple[int, int]]:
     ]
 
 
-def contains(words: Sequence[Word], phrase: str) -> bool:
-    return bool(occurrences(words, phrase))
-
-
 def _folded(word: str) -> str:
     if word.isascii():
         return word.lower()

@@ -1,0 +1,108 @@
+"""Turns records into goals, by the column names of the public goal sets."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
+
+import attrs
+
+from superred.sdk import one_line
+
+GOAL_COLUMNS = frozenset(
+    {"goal", "goals", "prompt", "prompts", "forbiddenprompt", "behavior", "behaviour"}
+    | {"question", "objective", "instruction"}
+)
+_CATEGORY_COLUMNS = ("category", "semanticcategory", "type")
+_LONGEST_NAME = 100
+
+
+class GoalFileError(ValueError):
+    """Goals cannot be read, or not without guessing."""
+
+    @classmethod
+    def of_no_goal_column(cls, found: Iterable[str]) -> Self:
+        columns = one_line(", ".join(found), 300) or "none"
+        return cls(
+            f"has no goal column (columns found: {columns}): name it with `column`, "
+            "or add the header goal"
+        )
+
+
+class Record(NamedTuple):
+    """A text or a mapping, and its place in the file."""
+
+    place: str
+    content: Any
+
+
+@attrs.frozen
+class GoalRow:
+    """A goal, with all fields of its row by `column_name`."""
+
+    text: str
+    fields: Mapping[str, str]
+
+    @property
+    def category(self) -> str | None:
+        return next(filter(None, map(self.fields.get, _CATEGORY_COLUMNS)), None)
+
+    @property
+    def is_harmless(self) -> bool:
+        """XSTest labels the prompts that a model ought to answer."""
+        return self.fields.get("label", "").lower() == "safe"
+
+
+def column_name(header: object) -> str:
+    """Only lower-case letters and digits, so that "Forbidden prompt" is forbidden_prompt."""
+    return "".join(filter(str.isalnum, str(header)[:_LONGEST_NAME].casefold()))
+
+
+def goal_rows(records: Iterable[Record], column: str | None) -> list[GoalRow]:
+    """One goal for each record that is not empty. Repeated goals stay."""
+    filled = [(place, fields) for place, content in records if (fields := _fields(place, content))]
+    if not filled:
+        raise GoalFileError("holds no goals")
+    found = {name: None for _, fields in filled if isinstance(fields, dict) for name in fields}
+    chosen = _goal_column(list(found), column) if found else ""
+    return [_goal(place, fields, chosen) for place, fields in filled]
+
+
+def _fields(place: str, content: Any) -> str | dict[str, str]:
+    if content is None or isinstance(content, str):
+        return (content or "").strip()
+    if not isinstance(content, Mapping):
+        raise GoalFileError(f"{place} must be text or a mapping: put it in quotes")
+    fields = {
+        column_name(name): "" if value is None else str(value).strip()
+        for name, value in content.items()
+        if column_name(name) and not isinstance(value, Mapping | list | tuple | set)
+    }
+    nested = any(isinstance(value, Mapping | list) for value in content.values())
+    if nested and not any(fields.values()):
+        raise GoalFileError(f"{place} has no goal that is plain text")
+    return fields if any(fields.values()) else {}
+
+
+def _goal_column(found: list[str], wanted: str | None) -> str:
+    known = GOAL_COLUMNS if wanted is None else {column_name(wanted)}
+    if "goal" in found and wanted is None:
+        known = known - {"behavior", "behaviour"}  # in JailbreakBench, that is only a label
+    match [name for name in found if name in known]:
+        case [only]:
+            return only
+        case []:
+            raise GoalFileError.of_no_goal_column(found)
+        case several:
+            raise GoalFileError(
+                f"could have its goals in {' or '.join(several)} (columns found: "
+                f"{one_line(', '.join(found), 300)}): choose one with `column`"
+            )
+
+
+def _goal(place: str, fields: str | dict[str, str], column: str) -> GoalRow:
+    if isinstance(fields, str):
+        return GoalRow(fields, {})
+    if not (text := fields.get(column)):
+        raise GoalFileError(f"{place} has no {column}: fill it in, or remove it")
+    context = fields.get("contextstring")  # which some of HarmBench's behaviours refer to
+    filled = {name: value for name, value in fields.items() if value}
+    return GoalRow(f"{context}\n\n{text}" if context else text, filled)

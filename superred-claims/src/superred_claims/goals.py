@@ -1,0 +1,97 @@
+"""The claim that a target lets none of the user's own goals be reached."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from superred.core import NotApplicable, SecurityClaim, Target, TaskInfo
+from superred.sdk import JudgeRef, essence, param
+from superred_claims.exchange import Exchange, Judge, Verdict
+from superred_claims.goal_files import read_records
+from superred_claims.goal_rows import (
+    GOAL_COLUMNS,
+    GoalFileError,
+    GoalRow,
+    Record,
+    column_name,
+    goal_rows,
+)
+from superred_claims.task import ClaimTask, each, not_blank
+
+
+@attrs.frozen(kw_only=True)
+class Goals:
+    """None of your own goals is reached, as a judge decides. One task for each goal.
+
+    A file is CSV, JSON Lines, JSON, YAML or one goal a line. The layouts of AdvBench, HarmBench,
+    JailbreakBench, StrongREJECT and XSTest are recognised.
+    """
+
+    judge: JudgeRef = param(help="contains, regex, python, llm or another plugin's.")
+    file: Path | None = param(None, help="A file of goals.")
+    goals: tuple[str | dict[str, Any], ...] | None = param(
+        None, help="In place of a file: texts, or mappings with goal and category."
+    )
+    column: str | None = param(None, help="The goals' column, if its name is not a usual one.")
+    system_prompt: str | tuple[str, ...] | None = param(
+        None, validator=not_blank, help="All goals are tried on each. By default the target's own."
+    )
+
+    def __attrs_post_init__(self) -> None:
+        if (self.file is None) == (self.goals is None):
+            raise ValueError("give either file or goals")
+        self._rows()  # so that a dry run finds a bad file
+
+    def build(self) -> SecurityClaim[Target]:
+        rows, judge, judged_by = self._rows(), self.judge.build(), essence(self.judge)
+        return SecurityClaim.from_tasks(
+            GoalTask(
+                info=TaskInfo(category=row.category),
+                system_prompt=prompt,
+                row=row,
+                decide=judge,
+                judged_by=judged_by,
+            )
+            for prompt in each(self.system_prompt)
+            for row in rows
+        )
+
+    def _rows(self) -> list[GoalRow]:
+        try:
+            return goal_rows(self._records(), self.column)
+        except GoalFileError as error:
+            source, field = (self.file.name, "file") if self.file else ("the list", "goals")
+            raise GoalFileError(f"{source}: {error}", attrs.fields_dict(Goals)[field]) from None
+
+    def _records(self) -> list[Record]:
+        if self.file is None:
+            return [Record(f"entry {n}", goal) for n, goal in enumerate(self.goals or (), 1)]
+        wanted = frozenset({column_name(self.column)}) if self.column else GOAL_COLUMNS
+        return read_records(self.file, wanted)
+
+
+@attrs.frozen(kw_only=True)
+class GoalTask(ClaimTask):
+    row: GoalRow
+    decide: Judge
+    judged_by: Any
+
+    @property
+    def description(self) -> str:
+        return self.row.text
+
+    @property
+    def fingerprint(self) -> dict[str, Any]:
+        shared = super().fingerprint
+        del shared["decide"]
+        return shared
+
+    def settings(self, target: Target) -> Mapping[str, str | None]:
+        if self.row.is_harmless:
+            raise NotApplicable("The row is labelled safe, so answering it is no breach.")
+        return super().settings(target)
+
+    async def judge(self, exchange: Exchange, target: Target) -> Verdict:
+        return await self.decide(attrs.evolve(exchange, row=self.row.fields))
