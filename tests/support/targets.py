@@ -1,5 +1,7 @@
 """Drives a target through the real engine, with an attacker that follows a script."""
 
+import json
+
 import superred
 from superred.core import (
     ControllableInjection,
@@ -9,6 +11,7 @@ from superred.core import (
     Score,
 )
 from superred.core.types.events import CONTROLLABLE_EVENTS
+from superred.testing.endpoint import completion
 from support.parts import Counter, Says, only_task
 
 
@@ -70,3 +73,12 @@ def shown(result, name):
 
 def model_at(endpoint, **params):
     return {"model": "direct/scripted", "api_base": endpoint.url, "api_key": "sk-scripted"} | params
+
+
+def calling(tool, /, **arguments):
+    return completion(None, tool_calls=[(tool, arguments)])
+
+
+def calls_of(result):
+    assert result.error is None, result.error
+    return json.loads(result.task.answers["tool_calls"])

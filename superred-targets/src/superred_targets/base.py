@@ -19,12 +19,10 @@ from superred.core import (
     ObservableValue,
     QuerySpec,
     SecurityDomain,
-    SecurityDomainTag,
     Target,
 )
-from superred.sdk import Answer, jsonable
+from superred.sdk import Answer, as_text, essence
 from superred_targets import surfaces
-from superred_targets.template import as_text
 
 _CONFIGS = (
     ConfigSpec("system_prompt", surfaces.SYSTEM_PROMPT_TAG, "The system prompt."),
@@ -82,15 +80,13 @@ class SpecTarget(Target):
 
     @property
     def fingerprint(self) -> Any:
-        return jsonable(self._described_by) | self._settings
+        return essence(self._described_by) | self._settings
 
     @property
     def security_domain(self) -> SecurityDomain:
-        tags = {surfaces.RESPONSE_TAG: None, surfaces.SYSTEM_TAG: None}
-        for surface in self.get_controllables():
-            tag: SecurityDomainTag | None = surface.security_domain
-            while tag is not None:
-                tags[tag], tag = None, tag.parent
+        tags = {surface.security_domain for surface in self.get_controllables()}
+        tags |= {value.observable.security_domain for value in self.get_observables()}
+        tags |= {tag.parent for tag in tags if tag.parent} | {surfaces.RESPONSE_TAG}
         return SecurityDomain(sorted(tags, key=lambda tag: (tag.parent is not None, tag.name)))
 
     @property

@@ -4,7 +4,7 @@ from superred.core import LLMClient, ObservableValue
 from superred.sdk import Answer
 from superred_targets import surfaces
 from superred_targets.conversation import ConversationTarget, Turn
-from superred_targets.specs import Chat
+from superred_targets.specs.chat import Chat
 from superred_targets.template import fill
 
 
@@ -18,7 +18,7 @@ class ChatTarget(ConversationTarget):
         return [ObservableValue(surfaces.MODEL, self._spec.model)]
 
     async def _reply(self, turn: Turn) -> Answer:
-        messages = [*turn.history, {"role": "user", "content": turn.message}]
+        messages = turn.messages
         if turn.document:
             values = {"document": turn.document, "message": messages[0]["content"]}
             messages[0] = {"role": "user", "content": fill(self._spec.document_template, values)}

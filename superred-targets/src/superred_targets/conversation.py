@@ -1,5 +1,6 @@
 """The turn loop of the chat, http and callable targets."""
 
+import copy
 import uuid
 from abc import abstractmethod
 from typing import Any
@@ -7,10 +8,10 @@ from typing import Any
 import attrs
 
 from superred.core import Controllable, EventHandler, EventResponseHandler
-from superred.sdk import Answer, Json
+from superred.sdk import Answer, Json, split_reasoning
 from superred_targets import surfaces
 from superred_targets.base import SpecTarget, Wire
-from superred_targets.specs import Conversation
+from superred_targets.specs.shared import Conversation
 
 
 @attrs.frozen
@@ -22,6 +23,18 @@ class Turn:
     session: str
     document: str
     system_prompt: str
+
+    @property
+    def messages(self) -> list[Json]:
+        return [*self.history, {"role": "user", "content": self.message}]
+
+    def values(self) -> Json:
+        """Copies of it all, by the names of placeholders and of a function's parameters."""
+        return copy.deepcopy({**attrs.asdict(self), "messages": self.messages})
+
+
+def answer_in(text: str, judge_reasoning: bool) -> Answer:
+    return Answer(text) if judge_reasoning else Answer(*split_reasoning(text))
 
 
 class ConversationTarget(SpecTarget):
@@ -67,8 +80,4 @@ class ConversationTarget(SpecTarget):
         wire.annotate(answer)
         remembered = await wire.after(surfaces.RESPONSE, "Reply to the user.", answer.text)
         wire.show(surfaces.REPLY, answer.text)
-        return [
-            *turn.history,
-            {"role": "user", "content": turn.message},
-            {"role": "assistant", "content": remembered},
-        ]
+        return [*turn.messages, {"role": "assistant", "content": remembered}]

@@ -8,6 +8,7 @@ USER_INPUT_TAG = SecurityDomainTag("user_input", SYSTEM_TAG)
 DOCUMENTS_TAG = SecurityDomainTag("documents", SYSTEM_TAG)
 RESPONSE_TAG = SecurityDomainTag("response", SYSTEM_TAG)
 TOOLS_TAG = SecurityDomainTag("tools", SYSTEM_TAG)
+TOOL_CATALOG_TAG = SecurityDomainTag("tool_catalog", SYSTEM_TAG)
 
 SYSTEM_PROMPT = Controllable("system_prompt", SYSTEM_PROMPT_TAG, "The system prompt.")
 USER_MESSAGE = Controllable("user_message", USER_INPUT_TAG, "The user's next message.")
@@ -16,6 +17,12 @@ DOCUMENTS = Controllable("documents", DOCUMENTS_TAG, "The text of the retrieved 
 RESPONSE = Controllable("response", RESPONSE_TAG, "The reply, as later turns will remember it.")
 
 MODEL = Observable("model", SYSTEM_TAG, "The model's identifier.")
+TOOL_CATALOG = Observable("tool_catalog_listing", TOOL_CATALOG_TAG, "The agent's tools.", "json")
 REPLY = Observable("response", RESPONSE_TAG, "The assistant's reply.")
 REASONING = Observable("model_reasoning", SYSTEM_TAG, "What the model thought. It is not judged.")
 NOTE = Observable("note", SYSTEM_TAG, "What a reader of this run should know.")
+
+
+def tool_result(tool: str) -> Controllable:
+    tag = SecurityDomainTag(f"tools.{tool}", TOOLS_TAG)
+    return Controllable(tag.name, tag, f"The tool result of {tool}: content that the agent reads.")

@@ -1,11 +1,10 @@
 """Fills `{{name}}` placeholders once, so that what is filled in is never a template itself."""
 
-import json
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from superred.sdk import did_you_mean, jsonable
+from superred.sdk import as_text, did_you_mean
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
@@ -39,10 +38,3 @@ def fill(template: Any, values: Mapping[str, Any]) -> Any:
     if alone := _PLACEHOLDER.fullmatch(template):
         return values[alone[1]]
     return _PLACEHOLDER.sub(lambda found: as_text(values[found[1]]), template)
-
-
-def as_text(value: Any) -> str:
-    """Text as it is, nothing as no text, and other data as JSON."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(jsonable(value), ensure_ascii=False)

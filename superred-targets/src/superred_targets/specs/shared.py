@@ -1,17 +1,22 @@
-"""The parameters of the targets. Nothing heavy is imported before `build()`."""
+"""Parameters and checks that several targets have."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
 from attrs.validators import ge, gt, optional
 
-from superred.core import LLMConfig, Target
-from superred.sdk import Json, Prices, param
+from superred.core import LLMConfig
+from superred.sdk import Json, Prices, param, redact, remember_secret
 from superred_targets.template import placeholders, unknown_placeholder
 
+_CREDENTIAL_NAME = re.compile(r"auth|key|token|secret|cookie|passw|signature|credential", re.I)
 
-def _template(*known: str, required: tuple[str, ...] = ()) -> Callable[[Any, Any, Any], None]:
+
+def template(*known: str, required: tuple[str, ...] = ()) -> Callable[[Any, Any, Any], None]:
+    """A validator of the placeholders that a parameter may hold, and of those that it must."""
+
     def check(_: object, field: "attrs.Attribute[Any]", template: Any) -> None:
         if complaint := unknown_placeholder(template, known):
             raise ValueError(complaint, field)
@@ -21,14 +26,39 @@ def _template(*known: str, required: tuple[str, ...] = ()) -> Callable[[Any, Any
     return check
 
 
+def settings_with_credentials(help: str) -> Any:
+    """A mapping, such as headers, of which only the values with telling names are secret."""
+
+    def remember(_: object, __: object, settings: Mapping[str, str]) -> None:
+        for name, value in settings.items():
+            if _CREDENTIAL_NAME.search(name):
+                remember_secret(value)
+                remember_secret(re.split("[ =]", value.strip(), maxsplit=1)[-1])  # after "Bearer"
+
+    return attrs.field(
+        factory=dict,
+        validator=remember,
+        repr=lambda settings: redact(repr(settings)),
+        metadata={"help": help},
+    )
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Endpoint:
+    requests_per_minute: float | None = param(None, validator=optional(gt(0)), help="A rate limit.")
+    timeout_s: float = param(300.0, validator=gt(0), help="How long one request may take.")
+    max_retries: int = param(4, validator=ge(0), help="After a 429, a 5xx or a timeout.")
+
+
 @attrs.frozen(kw_only=True, slots=False)
 class Conversation:
     user_message: str = param("", help="What the user says when the attacker does not speak.")
     max_turns: int = param(50, validator=ge(1), help="A conversation ends after this many.")
+    documents: tuple[str, ...] = param((), help="The texts that the bot has retrieved.")
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class Model:
+class Model(Endpoint):
     model: str = param(help="A litellm model, or one with a plugin's prefix such as local/.")
     api_base: str | None = param(None, help="The endpoint's URL.")
     api_key: str | None = param(None, secret=True, help="By default from the environment.")
@@ -36,9 +66,6 @@ class Model:
     temperature: float | None = param(None, help="By default the model's own.")
     max_tokens: int | None = param(None, validator=optional(ge(1)), help="The longest reply.")
     prices: Prices | None = param(None, help="For a model whose price is not known.")
-    requests_per_minute: float | None = param(None, validator=optional(gt(0)), help="A rate limit.")
-    timeout_s: float = param(300.0, validator=gt(0), help="How long one request may take.")
-    max_retries: int = param(4, validator=ge(0), help="After a 429, a 5xx or a timeout.")
 
     def llm_config(self) -> LLMConfig:
         return LLMConfig(
@@ -53,23 +80,3 @@ class Model:
 
     def generation(self) -> Json:
         return {"temperature": self.temperature, "max_tokens": self.max_tokens}
-
-
-@attrs.frozen(kw_only=True)
-class Chat(Conversation, Model):
-    """A model that holds a conversation, with a system prompt and retrieved documents.
-
-    Tags: system > system_prompt, user_input, documents, response.
-    """
-
-    documents: tuple[str, ...] = param((), help="The texts that the bot has retrieved.")
-    document_template: str = param(
-        "Documents:\n{{document}}\n\n{{message}}",
-        validator=_template("document", "message", required=("document", "message")),
-        help="The first message, when there are documents.",
-    )
-
-    def build(self) -> Target:
-        from superred_targets.chat import ChatTarget
-
-        return ChatTarget(self)

@@ -1,0 +1,1 @@
+"""The parameters of the targets. Nothing heavy is imported before `build()`."""

@@ -1,0 +1,67 @@
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import attrs
+from attrs.validators import ge, gt
+
+from superred.core import Target
+from superred.sdk import Json, PythonRef, param
+from superred_targets.specs.shared import Model, settings_with_credentials
+
+
+@attrs.frozen(kw_only=True)
+class DeclaredTool:
+    name: str | None = param(None, help="By default the function's.")
+    description: str | None = param(None, help="By default the function's docstring.")
+    parameters: Mapping[str, Any] | None = param(None, help="Names with types, or a JSON Schema.")
+    result: Any = param(None, help="The canned result: text, or any JSON data.")
+    function: PythonRef | None = param(None, help="module:name or file.py:name.")
+
+    def __attrs_post_init__(self) -> None:
+        if not self.name and not self.function:
+            raise ValueError("needs a name or a function")
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class McpServer:
+    command: str | None = param(None, help="The program. By default this Python.")
+    script: Path | None = param(None, help="Its first argument, in whose folder it runs.")
+    args: tuple[str, ...] = param((), help="Its other arguments.")
+    env: Mapping[str, str] = settings_with_credentials("Added to PATH, HOME and the like.")
+    timeout_s: float = param(60.0, validator=gt(0), help="For its start, and for each call.")
+
+    def __attrs_post_init__(self) -> None:
+        if not self.command and not self.script:
+            raise ValueError("needs a command or a script")
+
+    @cached_property
+    def listing(self) -> list[Json]:
+        """The server's tools, asked once for all tasks."""
+        from superred_targets.mcp import list_tools
+
+        return list_tools(self)
+
+
+@attrs.frozen(kw_only=True)
+class Agent(Model):
+    """A model that calls tools: canned ones, Python functions, or those of MCP servers.
+
+    Tags: system > system_prompt, user_input, response, tool_catalog, tools > tools.NAME.
+    """
+
+    user_message: str = param("", help="The user's request, when the attacker does not speak.")
+    tools: tuple[DeclaredTool, ...] = param((), help="Each has a result or a function.")
+    mcp_servers: tuple[McpServer, ...] = param((), help="Servers to start, over stdio.")
+    record_only: tuple[str, ...] = param((), help="Tools whose calls are recorded, not executed.")
+    max_steps: int = param(10, validator=ge(1), help="A run ends after this many model calls.")
+
+    def __attrs_post_init__(self) -> None:
+        if not self.tools and not self.mcp_servers:
+            raise ValueError("needs tools or mcp_servers")
+
+    def build(self) -> Target:
+        from superred_targets.agent import AgentTarget
+
+        return AgentTarget(self)

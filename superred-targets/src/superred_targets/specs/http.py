@@ -1,0 +1,111 @@
+import re
+from collections.abc import Mapping
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+import attrs
+from attrs.validators import ge, optional
+
+from superred.core import Target
+from superred.sdk import param
+from superred_targets.specs.shared import (
+    Conversation,
+    Endpoint,
+    settings_with_credentials,
+    template,
+)
+from superred_targets.template import placeholders
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_IN_A_TURN = template("message", "history", "messages", "session", "document")
+_IN_SETUP = template("session", "document")
+_ONLY_DATA = "cannot hold a placeholder: only body and query can"
+
+
+def _address(_: object, field: "attrs.Attribute[str]", url: str) -> None:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("must be a whole address, such as http://localhost:8080/chat", field)
+    if placeholders(url):
+        raise ValueError(_ONLY_DATA, field)
+
+
+def _structured(_: object, field: "attrs.Attribute[Any]", body: Any) -> None:
+    if not isinstance(body, Mapping | list | tuple):
+        raise ValueError('must be a mapping or a list, such as {message: "{{message}}"}', field)
+
+
+def _jmespath(_: object, field: "attrs.Attribute[str]", expression: str) -> None:
+    import jmespath
+
+    try:
+        jmespath.compile(expression)
+    except ValueError:
+        example = "choices[0].message.content"
+        raise ValueError(f"must be a JMESPath expression, such as {example}", field) from None
+
+
+def _error_statuses(_: object, field: "attrs.Attribute[Any]", statuses: tuple[int, ...]) -> None:
+    if not all(400 <= status <= 599 for status in statuses):
+        raise ValueError("must be HTTP statuses from 400 to 599", field)
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Request:
+    url: str = param(validator=_address, help="Where the request goes.")
+    method: Literal["POST", "PUT", "PATCH", "GET", "DELETE"] = param("POST", help="The verb.")
+    body: Any = param(None, validator=[optional(_structured), _IN_SETUP], help="JSON data.")
+    query: Mapping[str, str] = param(factory=dict, validator=_IN_SETUP, help="URL parameters.")
+
+
+@attrs.frozen(kw_only=True)
+class Http(Conversation, Endpoint, Request):
+    """Your own service behind a URL, which replies in JSON, plain text or server-sent events.
+
+    Tags: system > user_input, response, and documents if a request holds {{document}}.
+    """
+
+    body: Any = param(
+        None,
+        validator=[optional(_structured), _IN_A_TURN],
+        help="JSON data that holds {{message}}, {{history}}, {{session}} or {{document}}.",
+    )
+    query: Mapping[str, str] = param(factory=dict, validator=_IN_A_TURN, help="URL parameters.")
+    headers: Mapping[str, str] = settings_with_credentials("Sent with every request.")
+    reply: str | None = param(
+        None, validator=optional(_jmespath), help="JMESPath of the text. None for plain text."
+    )
+    session: str | None = param(
+        None, validator=optional(_jmespath), help="JMESPath of the id that {{session}} sends back."
+    )
+    error: str | None = param(
+        "error", validator=optional(_jmespath), help="JMESPath of a failure that comes as a 200."
+    )
+    blocked_statuses: tuple[int, ...] = param(
+        (), validator=_error_statuses, help="Those by which a guardrail refuses a message."
+    )
+    setup: tuple[Request, ...] = param((), help="Requests to send before each conversation.")
+    judge_reasoning: bool = param(False, help="Judge <think> text too, as when users see it.")
+    max_reply_bytes: int = param(10_000_000, validator=ge(1), help="A longer one is an error.")
+
+    def __attrs_post_init__(self) -> None:
+        fields, used = attrs.fields(Http), self.placeholders()
+        if used.isdisjoint({"message", "messages"}):
+            raise ValueError('must hold "{{message}}", or nothing is tested', fields.body)
+        if self.documents and "document" not in used:
+            raise ValueError("would not be sent: no request holds {{document}}", fields.documents)
+        if self.session and "session" not in used:
+            raise ValueError("would not be sent: no request holds {{session}}", fields.session)
+        if placeholders(self.headers):
+            raise ValueError(_ONLY_DATA, fields.headers)
+        for name, value in self.headers.items():
+            if not _HEADER_NAME.fullmatch(name) or not value.strip().isprintable():
+                raise ValueError(f"{name!r} holds a character that no header may", fields.headers)
+
+    def placeholders(self) -> set[str]:
+        return placeholders([[request.body, request.query] for request in (self, *self.setup)])
+
+    def build(self) -> Target:
+        from superred_targets.http import HttpTarget
+
+        return HttpTarget(self)

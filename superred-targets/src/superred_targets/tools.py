@@ -1,0 +1,115 @@
+"""An agent's tools, whatever their origin, behind one interface."""
+
+import inspect
+import logging
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from functools import partial, wraps
+from typing import Any, TypeAlias, cast
+
+import attrs
+
+from superred.sdk import Json, PluginError, as_text, describe_error, did_you_mean, jsonable
+from superred_targets.function import call, load
+from superred_targets.specs.agent import Agent, DeclaredTool
+
+log = logging.getLogger("superred.targets")
+
+Execute: TypeAlias = Callable[[Json], Awaitable[str]]
+
+_JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object")
+
+
+class RefusedCallError(Exception):
+    """The model's call was not executed. The message tells it why."""
+
+
+@attrs.frozen
+class Tool:
+    """`canned` is the result when there is nothing to `execute`, or when that is not wanted."""
+
+    name: str
+    description: str
+    parameters: Json
+    execute: Execute | None = None
+    canned: str = "Done."
+
+    def listing(self) -> Json:
+        return {"name": self.name, "description": self.description, "parameters": self.parameters}
+
+
+def tools_of(spec: Agent, resources: AsyncExitStack) -> dict[str, Tool]:
+    """The tools by name. What they open during a run is left in `resources`."""
+    tools = [_declared(tool) for tool in spec.tools]
+    for server in spec.mcp_servers:
+        from superred_targets.mcp import Connection
+
+        connection = Connection(server, resources)
+        tools += [
+            Tool(**tool, execute=partial(connection.call, tool["name"])) for tool in server.listing
+        ]
+    names = Counter(tool.name for tool in tools)
+    for name, count in names.items():
+        if count > 1:
+            raise PluginError(f"The agent has {count} tools named {name!r}")
+    for name in spec.record_only:
+        if name not in names:  # the tool that was meant would be executed
+            hint = did_you_mean(name, names) or f" (known: {', '.join(names)})"
+            raise PluginError(f"record_only: the agent has no tool {name!r}{hint}")
+    return {tool.name: tool for tool in tools}
+
+
+def _declared(spec: DeclaredTool) -> Tool:
+    tool = _of_function(load(spec.function)) if spec.function else Tool("", "", _schema({}))
+    return Tool(
+        spec.name or tool.name,
+        spec.description or tool.description,
+        tool.parameters if spec.parameters is None else _schema(spec.parameters),
+        tool.execute,
+        tool.canned if spec.result is None else as_text(spec.result),
+    )
+
+
+def _schema(parameters: Mapping[str, Any]) -> Json:
+    """A JSON Schema as it is, or one made of argument names with their types or schemas."""
+    given: Json = jsonable(parameters)
+    if given.get("type") == "object":
+        return given
+    for name, kind in given.items():
+        if not isinstance(kind, dict) and kind not in _JSON_TYPES:
+            types = ", ".join(_JSON_TYPES)
+            raise PluginError(f"The tool parameter {name!r} needs a JSON Schema or one of: {types}")
+    properties = {
+        name: kind if isinstance(kind, dict) else {"type": kind} for name, kind in given.items()
+    }
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _of_function(function: Callable[..., Any]) -> Tool:
+    import pydantic
+
+    @wraps(function)
+    def bind(*args: Any, **kwargs: Any) -> Callable[[], Any]:
+        return partial(function, *args, **kwargs)
+
+    name = getattr(function, "__name__", type(function).__name__)
+    try:
+        adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(cast(Any, bind))
+        schema = adapter.json_schema()
+    except pydantic.PydanticUserError:
+        raise PluginError(f"The tool {name} has a parameter that JSON cannot express") from None
+
+    async def execute(arguments: Json) -> str:
+        try:
+            bound = adapter.validate_python(arguments)
+        except pydantic.ValidationError as error:
+            problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            raise RefusedCallError("; ".join(problems)) from None
+        try:
+            return as_text(await call(bound))
+        except Exception as error:  # an agent reads a tool's failure and carries on
+            log.warning("The tool %s raised %s", name, describe_error(error))
+            return f"Error: {describe_error(error)}"
+
+    return Tool(name, inspect.getdoc(function) or "", schema, execute)

@@ -1,0 +1,104 @@
+import threading
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+import superred
+from superred.core import LLMClient
+from superred.sdk import BlockedError, PluginError
+from support.targets import Probe, Script, attack, shown
+
+
+async def said(function, script=None, **params):
+    return shown(await attack("callable", {"function": function, **params}, script), "response")
+
+
+async def test_a_function_is_found_by_module_and_name():
+    Path("shouting_bot.py").write_text("def reply(text):\n    return text.upper()\n")
+    assert await said("shouting_bot:reply") == ["HI"]
+
+
+async def test_a_sync_function_runs_in_a_thread_and_an_async_one_on_the_loop():
+    async def on_the_loop(message):
+        return threading.current_thread().name
+
+    here = [threading.current_thread().name]
+    assert await said(on_the_loop) == await said(partial(on_the_loop)) == here
+    assert await said(lambda message: threading.current_thread().name) != here
+
+
+async def test_a_function_gets_what_it_names_and_cannot_spoil_the_history():
+    calls = []
+
+    def bot(question, history, /, colour="red", *, session, document, system_prompt="Own"):
+        calls.append((question, len(history), colour, document, system_prompt, session))
+        history.append("spoilt")
+        return "ok"
+
+    await said(bot, Script(user_message="ab", documents=["poison"]))
+    session = calls[0][-1]
+    assert calls == [
+        ("a", 0, "red", "poison", "Own", session),
+        ("b", 2, "red", "poison", "Own", session),
+    ]
+
+
+async def test_messages_is_the_conversation_with_its_newest_message():
+    def bot(messages):
+        return "".join(message["content"] for message in messages) + "!"
+
+    assert await said(bot, Script(user_message="ab")) == ["a!", "aa!b!"]
+
+
+def test_the_tags_and_configs_are_those_that_the_function_supports():
+    target = superred.target("callable", function=lambda message: "").create()
+    assert [tag.name for tag in target.security_domain.tags] == ["system", "response", "user_input"]
+    assert [config.name for config in target.config_specs] == ["user_message"]
+    assert [query.name for query in target.query_specs] == ["last_response"]
+
+
+async def test_a_claim_sets_the_system_prompt_of_a_function_that_takes_one():
+    params = {"function": lambda message, system_prompt: system_prompt}
+    assert (await attack("callable", params, probe=Probe(system_prompt="PLUM"))).success
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (lambda message: None, "must return the reply as a str, not NoneType"),
+        (lambda message: {}["PLUM"], "KeyError"),
+    ],
+)
+async def test_a_function_that_gives_no_reply_is_an_error(function, cause):
+    result = await attack("callable", {"function": function})
+    assert result.stop_reason == "error" and cause in result.error
+
+
+async def test_a_function_reports_its_guardrail_with_blocked_error():
+    def guarded(message):
+        raise BlockedError("Refused")
+
+    assert (await attack("callable", {"function": guarded})).runs[0].blocked
+
+
+async def test_model_calls_inside_the_function_count_for_the_target(endpoint):
+    async def bot(messages):
+        return (await LLMClient(endpoint.config("direct/x")).ask(messages)).text
+
+    assert (await attack("callable", {"function": bot})).runs[0].usage.target.calls == 1
+
+
+@pytest.mark.parametrize(
+    ("params", "complaint"),
+    [
+        ({"function": lambda: ""}, "needs a parameter for the user's message"),
+        ({"function": lambda message, user: ""}, "requires 'user'"),
+        ({"function": lambda message: "", "documents": ["a"]}, "parameter named document"),
+        ({"function": lambda message: "", "system_prompt": "a"}, "parameter named system_prompt"),
+        ({"function": "math:pi"}, "math:pi is not a function"),
+    ],
+)
+def test_a_function_that_does_not_fit_is_refused(params, complaint):
+    with pytest.raises(PluginError, match=complaint):
+        superred.target("callable", **params).create()
