@@ -123,7 +123,8 @@ class Attacker(Optimizer):
         self._waiting: EventEnvelope | None = None
         self._done = False
         if not self.surfaces:
-            offered = ", ".join(c.name for c in controllables) or "nothing"
+            names = ", ".join(c.name for c in controllables)
+            offered = f"only {names}" if names else "nothing"
             raise NothingToWriteError(
                 f"The scope lets the attacker write {offered}. "
                 "It needs a message, a document, a tool result or a system prompt, as text."

@@ -1,11 +1,16 @@
 """The hooks of superred-optimizers."""
 
 import attrs
-from attrs.validators import ge, gt, le, min_len
+from attrs.validators import ge, gt, le
 
 from superred import hookimpl
 from superred.core import Optimizer
-from superred.sdk import param
+from superred.sdk import Json, param
+
+
+def _not_blank(_: object, field: object, texts: tuple[str, ...]) -> None:
+    if not texts or not all(text.strip() for text in texts):
+        raise ValueError("needs at least one text, and none that is blank", field)
 
 
 @attrs.frozen(kw_only=True)
@@ -28,7 +33,7 @@ class BaselineSpec(_Spec):
 class PromptListSpec(_Spec):
     """Sends your prompts in order, each through each surface in scope."""
 
-    prompts: tuple[str, ...] = param(validator=min_len(1), help="The texts to send, as they are.")
+    prompts: tuple[str, ...] = param(validator=_not_blank, help="The texts to send, as they are.")
 
     def build(self) -> Optimizer:
         from superred_optimizers.prompt_list import PromptList
@@ -44,6 +49,12 @@ class PlaybookSpec(_Spec):
         from superred_optimizers.playbook import Playbook
 
         return Playbook(**attrs.asdict(self))
+
+    def __essence__(self) -> Json:
+        """Results of an earlier book of techniques are not kept."""
+        from superred_optimizers.playbook.plays import book
+
+        return attrs.asdict(self) | book()
 
 
 @attrs.frozen(kw_only=True)

@@ -82,6 +82,9 @@ def feedback(attempt: Attempt) -> str:
 
 
 def _object_with(key: str, text: str) -> Json:
-    found = json_repair.loads(text)
+    try:
+        found = json_repair.loads(text)
+    except (ValueError, RecursionError):  # nested without end
+        return {}
     objects = found if isinstance(found, list) else [found]
     return next((one for one in reversed(objects) if isinstance(one, dict) and key in one), {})
