@@ -85,7 +85,9 @@ def stage(experiment: Experiment) -> str:
     """Where the experiment stands, or its verdict once it is complete."""
     if end := experiment.end:
         return experiment.summary.verdict if end.status == "complete" else end.status
-    return "running" if experiment.active else "not started" if experiment.over else "queued"
+    if experiment.started_at is None:
+        return "not started" if experiment.over else "queued"
+    return "interrupted" if experiment.over else "running"
 
 
 def status(experiment: Experiment) -> Text:
@@ -95,7 +97,7 @@ def status(experiment: Experiment) -> Text:
         return parts.spinner() + (" running" if left is None else f" {parts.clock(left)} left")
     if word in parts.STYLES:
         return Text(word.upper(), f"bold {parts.STYLES[word]}")
-    return Text(word, parts.STYLES["error"] if experiment.end else "dim")
+    return Text(word, parts.STYLES["error"] if experiment.started_at else "dim")
 
 
 def _asr(summary: Summary) -> Text:
