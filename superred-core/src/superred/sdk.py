@@ -43,7 +43,7 @@ from superred.plugins import (
     did_you_mean,
     param,
 )
-from superred.plugins.fields import essence
+from superred.plugins.fields import essence, shown
 
 __all__ = [
     "REPLY_NAMES",
@@ -101,6 +101,7 @@ __all__ = [
     "remember_secret",
     "replies",
     "results_location",
+    "shown",
     "split_reasoning",
     "task_info",
     "wilson",
