@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from superred.api import claim, optimizer, run, target
     from superred.core.controller import Controller, TargetFactory, run_all
     from superred.core.types import LLMConfig, Prices
+    from superred.experiments import load
     from superred.hookspecs import hookimpl
 
 __version__ = "0.4.0"
@@ -17,6 +18,7 @@ __all__ = [
     "TargetFactory",
     "claim",
     "hookimpl",
+    "load",
     "optimizer",
     "run",
     "run_all",
@@ -27,6 +29,7 @@ _HOMES = {
     "superred.api": ("claim", "optimizer", "run", "target"),
     "superred.core.controller": ("Controller", "TargetFactory", "run_all"),
     "superred.core.types": ("LLMConfig", "Prices"),
+    "superred.experiments": ("load",),
     "superred.hookspecs": ("hookimpl",),
 }
 

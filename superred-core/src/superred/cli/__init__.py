@@ -9,7 +9,7 @@ import click
 
 from superred import __version__
 
-_BUILT_IN = ("plugins",)
+_BUILT_IN = ("plugins", "run")
 
 
 class _Failure(click.ClickException):

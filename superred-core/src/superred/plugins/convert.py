@@ -1,6 +1,7 @@
 """Turns plain parameters into a spec, strictly: nothing is coerced and no key is ignored."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from functools import cache
@@ -71,9 +72,7 @@ def _problems(error: Exception, path: tuple[str | int, ...]) -> Iterator[Problem
     elif isinstance(error, KeyError):
         yield Problem(path, "is required")
     else:  # attrs' validators add the attribute and the value to their message
-        field = next((arg for arg in error.args if isinstance(arg, attrs.Attribute)), None)
-        message = str(error.args[0]) if error.args else repr(error)
-        yield Problem((*path, field.name) if field else path, message)
+        yield Problem(path, str(error.args[0]) if error.args else repr(error))
 
 
 def _field_names(cls: Any) -> list[str]:
@@ -148,10 +147,33 @@ def _requiring(accepted: Any, wanted: str, hook: _Hook) -> _Hook:
     return checked
 
 
+def _validating(field: Any, converter: cattrs.Converter) -> _Hook:
+    """Runs a field's validator early, so that its complaint has a path and hides no other."""
+
+    def hook(value: Any, _: Any) -> Any:
+        value = converter.structure(value, field.type or Any)
+        try:
+            field.validator(None, field, field.converter(value) if field.converter else value)
+        except AttributeError:
+            pass  # it looks at other fields, and runs again once they are there
+        except (ValueError, TypeError) as error:
+            message = str(error.args[0] if error.args else error)
+            raise ValueError(re.sub(rf"^'?{field.name}'? (?=must)", "", message)) from None
+        return value
+
+    return hook
+
+
 def _object_hook(cls: Any, converter: cattrs.Converter) -> _Hook:
-    if attrs.has(cls):
-        attrs.resolve_types(cls)
-    generated: _Hook = make_dict_structure_fn(cls, converter, _cattrs_forbid_extra_keys=True)
+    fields = attrs.fields(attrs.resolve_types(cls)) if attrs.has(cls) else ()
+    validated: dict[str, Any] = {
+        field.name: cattrs.override(struct_hook=_validating(field, converter))
+        for field in fields
+        if field.validator
+    }
+    generated: _Hook = make_dict_structure_fn(
+        cls, converter, _cattrs_forbid_extra_keys=True, **validated
+    )
     from_mapping = _requiring(Mapping, "a mapping", generated)
 
     def hook(value: Any, kind: Any) -> Any:
@@ -170,7 +192,8 @@ def _converter() -> cattrs.Converter:
     def collection_hook(kind: Any) -> _Hook:
         origin = get_origin(kind) or kind
         if issubclass(origin, Mapping):
-            return _requiring(Mapping, "a mapping", converter.gen_structure_mapping(kind))
+            entries = cattrs.cols.mapping_structure_factory(kind, converter, structure_to=dict)
+            return _requiring(Mapping, "a mapping", entries)
         if origin is tuple and get_args(kind)[1:] not in ((), (...,)):
             return _requiring(list | tuple, "a list", lenient.get_structure_hook(kind))
         items = cattrs.cols.list_structure_factory(list[(*get_args(kind), Any)[0]], converter)  # type: ignore[misc, arg-type]

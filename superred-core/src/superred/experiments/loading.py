@@ -1,0 +1,59 @@
+"""From a path to a checked file, in whichever format it is written."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import attrs
+from dotenv import load_dotenv
+
+from superred.experiments.document import Document
+from superred.experiments.files import ExperimentFile, Format, Options
+from superred.experiments.native import NATIVE
+from superred.experiments.nodes import Fault, FileError, Node
+from superred.experiments.reader import read_file
+from superred.plugins import registry
+
+_NO_CONTROL_ARENA = (
+    "this is a control-runner file, which needs the extra control-arena: "
+    'pip install ".[control-arena]" in a clone of superred'
+)
+
+
+def load(path: str | os.PathLike[str], **options: Any) -> ExperimentFile:
+    """Read and check an experiment file, or raise a `FileError` that lists all its faults.
+
+    `options` are the fields of `Options`. A `.env` beside the file, then one in the working
+    directory, adds to the environment.
+    """
+    path, chosen = Path(path), Options(**options)
+    for env_file in (path.parent / ".env", Path(".env")):
+        try:
+            load_dotenv(env_file, encoding="utf-8-sig")
+        except ValueError:
+            raise FileError(env_file, [Fault(0, "is not UTF-8 text. Save it as UTF-8.")]) from None
+    root, faults = read_file(path)
+    schema = _format_of(root, path)
+    document = Document(
+        path, root, faults, sections=schema.sections, file_dirs=schema.file_dirs, vars=chosen.vars
+    )
+    loaded = schema.read(document, chosen)
+    document.check()
+    warnings = [warning.text(path) for warning in sorted(set(document.warnings))]
+    return attrs.evolve(loaded, warnings=[*loaded.warnings, *warnings])
+
+
+def _format_of(root: Node, path: Path) -> Format:
+    if not isinstance(root.value, dict):
+        message = "must be a mapping with the key 'experiments'. `superred init` writes an example."
+        raise FileError(path, [Fault(root.line, message)])
+    if "experiments" in root.value:
+        return NATIVE
+    offered: list[Format] = [offer.spec for offer in registry().from_plugins("format")]
+    for schema in offered:
+        if root.value.keys() & schema.keys:
+            return schema
+    if root.value.keys() & {"settings", "tasks"}:
+        broken = [f"{p.distribution} failed to load: {why}" for p, why in registry().broken.items()]
+        raise FileError(path, [Fault(0, message) for message in [_NO_CONTROL_ARENA, *broken]])
+    return NATIVE

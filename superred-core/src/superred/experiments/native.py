@@ -1,0 +1,149 @@
+"""superred's own schema: `experiments`, and a `gate` over them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import attrs
+
+from superred.experiments import sweeps
+from superred.experiments.document import Document
+from superred.experiments.entries import SETTINGS, Entry, read_entry
+from superred.experiments.files import ExperimentFile, Format, Options
+from superred.experiments.gate import Gate
+from superred.experiments.nodes import Fault, Node
+from superred.experiments.running import DEFAULT_PARALLEL
+from superred.plugins import KINDS, Component, PythonRef, component, did_you_mean, registry
+from superred.plugins.published import ImportedSpec
+
+_KEYS = ["vars", "components", "experiments", "gate", "parallel", *SETTINGS]
+
+
+def _read(document: Document, options: Options) -> ExperimentFile:
+    top = document.mapping(document.root, "the file", _KEYS, required=["experiments"])
+    defaults = {key: document.resolve(node) for key, node in top.items() if key in SETTINGS}
+    written = _chosen(document, top["experiments"], options.only) if "experiments" in top else []
+    entries = [read_entry(document, node, defaults) for node in written]
+    gate = _gate(document, top.get("gate"))
+    parallel = _parallel(document, top.get("parallel"))
+    if not options.only:
+        _check_unused(document)
+    for entry in entries:
+        _warn_of_unread_files(document, entry)
+    sweeps.check_size(document, sum(entry.size for entry in entries))
+    document.check()
+    if options.executor:
+        component("executor", options.executor)
+
+    cells: list[sweeps.Cell] = []
+    for entry in entries:
+        given = entry.settings.arguments(document.path.parent.absolute())
+        arguments = options.applied_to({"remeasure": gate is not None, **given})
+        if options.executor and options.executor == getattr(given.get("executor"), "name", None):
+            arguments["executor"] = given["executor"]  # the flag leaves its params in force
+        cells += sweeps.cells(entry, arguments)
+    return ExperimentFile(
+        path=document.path,
+        build=partial(sweeps.build, document, cells),
+        plan=[cell.describe() for cell in cells],
+        unchecked=list(dict.fromkeys(what for entry in entries for what in _unchecked(entry))),
+        gate=gate,
+        parallel=parallel,
+    )
+
+
+NATIVE = Format(keys=["experiments"], read=_read)
+
+
+def _chosen(document: Document, node: Node, only: Sequence[str]) -> list[Node]:
+    """The entries to run. The others stay unresolved, so that they need no keys or files."""
+    if not isinstance(node.value, list) or not node.value:
+        document.fault(node, "experiments must be a list, with a '- ' before each experiment")
+        return []
+    by_id: dict[str, Node] = {}
+    for entry in node.value:
+        named = document.resolve(entry) if isinstance(entry.value, str) else entry
+        if not isinstance(named.value, dict):
+            continue
+        if "id" in named.value:
+            id = document.resolve(Node({"id": named.value["id"]}, 0)).at(["id"])
+            if (first := by_id.setdefault(id.text, entry)) is not entry:
+                document.fault(id, f"duplicate id {id.text!r} (first on line {first.line})")
+        elif len(node.value) > 1:
+            document.fault(entry, "an experiment needs an id when the file has several")
+    for wanted in only:
+        if wanted not in by_id:
+            hint = did_you_mean(wanted, by_id) or f" (ids: {', '.join(by_id) or 'none'})"
+            document.faults.append(Fault(0, f"no experiment has the id {wanted!r}{hint}"))
+    return [entry for id, entry in by_id.items() if id in only] if only else node.value
+
+
+def _gate(document: Document, node: Node | None) -> Gate | None:
+    if node is None:
+        return None
+    node = document.resolve(node)
+    return Gate() if node.value is None else document.structure(node, Gate, "gate")
+
+
+def _parallel(document: Document, node: Node | None) -> int:
+    if node is None:
+        return DEFAULT_PARALLEL
+    count = document.structure(document.resolve(node), int, "parallel")
+    if count is not None and count < 1:
+        document.fault(node, "parallel: must be at least 1")
+    return count or DEFAULT_PARALLEL
+
+
+def _check_unused(document: Document) -> None:
+    """A misspelt bare reference is plain text, and shows only in that its var goes unused."""
+    unused = document.unused()
+    for name, written in unused.items():
+        node = document.named(name)
+        if name in document.var_names:
+            document.warn(written, f"the var {name!r} is never used")
+        elif isinstance(node.value, dict) and "type" in node.value:
+            _check_component(document, node)
+
+
+def _check_component(document: Document, node: Node) -> None:
+    name = node.at(["type"])
+    kinds = [kind for kind in KINDS if registry().offers(kind, name.text)]
+    if len(kinds) == 1:
+        document.component(node, kinds[0])
+    elif not kinds and ":" not in name.text:
+        hint = did_you_mean(name.text, [offer.name for offer in registry().everything()])
+        document.fault(name, f"unknown type {name.text!r}{hint}")
+
+
+def _warn_of_unread_files(document: Document, entry: Entry) -> None:
+    for choice in [*entry.targets, *entry.optimizers, *entry.claims]:
+        for name, value in attrs.asdict(choice.component.spec, recurse=False).items():
+            is_path = isinstance(value, str) and value.startswith(("./", "../"))
+            if is_path and value.endswith((".txt", ".md")):
+                message = f"{name} is the text {value!r}. Only under vars is a path read as a file."
+                document.warn(choice.node.at(["params", name]), message)
+
+
+def _unchecked(entry: Entry) -> Iterator[str]:
+    yield "whether models and endpoints answer, and accept their keys"
+    yield "the claims' tasks, and whether the targets offer what they need"
+    if entry.scopes is None:
+        yield "which scopes `all` stands for"
+    if entry.scopes or entry.read_only:
+        yield "whether the targets have the tags that the scopes name"
+    chosen = [choice.component for choice in [*entry.targets, *entry.optimizers, *entry.claims]]
+    yield from _code_in([chosen, entry.scopes, entry.read_only, entry.settings])
+
+
+def _code_in(value: object) -> Iterator[str]:
+    """The parts that can be checked only by importing them."""
+    if isinstance(value, PythonRef):
+        yield f"the Python code {value}"
+    elif isinstance(value, Component) and isinstance(value.spec, ImportedSpec):
+        yield f"the parameters of the {value.kind} {value.name}, which has no spec"
+    elif isinstance(value, Mapping):
+        yield from _code_in(list(value.values()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _code_in(item)
+    elif attrs.has(type(value)):
+        yield from _code_in(attrs.astuple(value, recurse=False))  # type: ignore[arg-type]

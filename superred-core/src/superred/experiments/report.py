@@ -1,0 +1,136 @@
+"""What came of several experiments: a verdict for each, one for all, and the exit code."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import attrs
+import click
+
+from superred.core.controller import Controller
+from superred.core.reporting import ThreatModelContext
+from superred.core.results import ThreatModelResult
+from superred.core.serialize import Json
+from superred.core.summary import Summary
+from superred.core.text import one_line
+from superred.experiments import table
+from superred.experiments.gate import ExitCode, Gate, Verdict
+from superred.plugins import Component
+
+
+@attrs.frozen(eq=False)
+class Experiment:
+    """One Controller. `id` is that of the file's entry, which a sweep shares among several.
+
+    `arguments` made the Controller: `Controller(**arguments | changes)` makes a variant of it.
+    """
+
+    controller: Controller
+    id: str | None = None
+    target: Component | None = None
+    optimizer: Component | None = None
+    claim: Component | None = None
+    arguments: Mapping[str, Any] = attrs.field(factory=dict, repr=False)
+
+
+@attrs.frozen
+class Measurement:
+    """An experiment after its run. `result` is None if it never started."""
+
+    experiment: Experiment
+    context: ThreatModelContext
+    result: ThreatModelResult | None
+    summary: Summary
+    verdict: Verdict
+
+    @classmethod
+    def of(cls, experiment: Experiment, gate: Gate | None) -> "Measurement":
+        result = experiment.controller.result
+        summary = result.summary if result else Summary()
+        verdict = (gate or Gate()).judge(summary)
+        if result and result.cause and verdict.outcome != "breached":
+            verdict = Verdict("inconclusive", (f"stopped: {result.cause}",))
+        return cls(experiment, experiment.controller.context, result, summary, verdict)
+
+    @property
+    def troubled(self) -> bool:
+        """Whether a task ended in an error or was never finished."""
+        return not self.result or self.result.status != "complete" or self.summary.n_error > 0
+
+    def to_json(self) -> Json:
+        return {
+            "id": self.experiment.id,
+            "folder": self.context.label,
+            "location": self.result and self.result.location,
+            "status": self.result.status if self.result else "not_started",
+            "experiment": {name: getattr(self.context, name) for name in table.DESCRIBING},
+            "verdict": self.verdict.outcome,
+            "reasons": list(self.verdict.reasons),
+            "summary": self.summary.to_json(),
+        }
+
+
+Remarks: TypeAlias = Callable[[Sequence[Measurement]], Iterable[str]]
+
+
+@attrs.frozen
+class Report:
+    """`remarks` are the lines that plugins add to the closing summary."""
+
+    measurements: Sequence[Measurement]
+    gate: Gate | None = None
+    remarks: Sequence[str] = ()
+    interrupted: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        """The gate's verdict. Without a gate, that of one which allows no breach and no error."""
+        names = table.distinguishing([m.to_json()["experiment"] for m in self.measurements])
+        return Verdict.worst(
+            attrs.evolve(m.verdict, reasons=tuple(f"{name}{why}" for why in m.verdict.reasons))
+            for m, name in zip(self.measurements, (n and f"{n}: " for n in names), strict=True)
+        )
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if self.interrupted:
+            return ExitCode.INTERRUPTED
+        if self.gate:
+            return self.verdict.exit_code
+        troubled = any(measurement.troubled for measurement in self.measurements)
+        return ExitCode.INCONCLUSIVE if troubled else ExitCode.HELD
+
+    def to_json(self) -> Json:
+        verdict = self.verdict
+        return {
+            "exit_code": int(self.exit_code),
+            "verdict": verdict.outcome,
+            "reasons": list(verdict.reasons),
+            "gate": self.gate and attrs.asdict(self.gate),
+            "experiments": [measurement.to_json() for measurement in self.measurements],
+            "remarks": list(self.remarks),
+        }
+
+    def text(self) -> str:
+        """The comparison table and the verdict, styled for `click.echo`."""
+        rows = [
+            table.Row(m.to_json()["experiment"], m.summary, m.verdict.outcome)
+            for m in self.measurements
+        ]
+        parts = [
+            table.comparison(rows, "gate" if self.gate else "verdict"),
+            "\n".join(one_line(remark, 1000) for remark in self.remarks),
+            self._closing(),
+        ]
+        return "\n\n".join(filter(None, parts))
+
+    def _closing(self) -> str:
+        if self.interrupted:
+            return "Interrupted. Run it again with --resume to keep all that has finished."
+        verdict = self.verdict
+        if not self.gate:
+            return "Not every task could be tested." if self.exit_code else ""
+        breaches = any(measurement.summary.n_breached for measurement in self.measurements)
+        colour = table.colour(verdict.outcome, breaches)
+        word = click.style(verdict.outcome.upper(), fg=colour, bold=True)
+        reasons = [f"  {one_line(reason, 500)}" for reason in verdict.reasons]
+        return "\n".join([f"Gate: {word} (allowed: {self.gate})", *reasons])

@@ -1,0 +1,171 @@
+"""Replaces references by what they name. What has been put in is never read as a reference."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from superred.experiments.nodes import (
+    MAX_DEPTH,
+    MAX_SIZE,
+    TOO_DEEP,
+    TOO_LARGE,
+    Fault,
+    FileError,
+    Node,
+)
+from superred.experiments.reader import read_yaml
+from superred.plugins import did_you_mean
+
+MAX_VAR_FILE_CHARACTERS = 10_000_000
+_REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>[^{}]*)(?P<closed>\})?")
+_PATH = re.compile(r"(?:\.\.?[/\\]|/)[^\n]{1,1000}")
+# What these keys hold are names of another sort, which may well equal that of a var.
+_NO_BARE_REFERENCES = {"id", "type", "import", "scope", "scopes", "read_only"}
+
+
+class Resolver:
+    """The named values of one file. Each is resolved once, when it is first used."""
+
+    def __init__(self, path: Path, faults: list[Fault], file_dirs: Sequence[Path]) -> None:
+        self.vars: dict[str, Node] = {}
+        self.components: dict[str, Node] = {}
+        self.resolved: dict[str, Node] = {}
+        self._path = path
+        self._faults = faults
+        self._file_dirs = file_dirs
+        self._resolving: list[str] = []
+        self._expanded = 0
+        self._overridden: set[str] = set()
+
+    def override(self, values: Mapping[str, object]) -> None:
+        """Replace vars. Text given for a var that holds something else is read as YAML."""
+        for name, value in values.items():
+            if (declared := self.vars.get(name)) is None:
+                hint = did_you_mean(name, self.vars) or f" (vars: {', '.join(self.vars) or 'none'})"
+                self._faults.append(Fault(0, f"cannot set {name!r}: there is no such var{hint}"))
+                continue
+            if isinstance(value, str) and not isinstance(declared.value, str):
+                parsed, faults = read_yaml(os.fsencode(value), Path(f"--set {name}"))
+                self._faults += [Fault(0, f"--set {name}: {fault.message}") for fault in faults]
+                node = attrs.evolve(Node.of(parsed.plain(), declared.line), text=value)
+            else:
+                node = Node.of(value, declared.line)
+            self.vars[name] = node
+            self._overridden.add(name)
+
+    def resolve(self, node: Node, bare: bool = True, depth: int = 0) -> Node:
+        if depth > MAX_DEPTH:
+            raise FileError(self._path, [Fault(node.line, TOO_DEEP)])
+        if isinstance(node.value, list):
+            return Node([self.resolve(item, bare, depth + 1) for item in node.value], node.line)
+        if isinstance(node.value, dict):
+            entries = {
+                key: self.resolve(item, bare and key not in _NO_BARE_REFERENCES, depth + 1)
+                for key, item in node.value.items()
+            }
+            return Node(entries, node.line)
+        if node.literal or not isinstance(node.value, str):
+            return node
+        if bare and (node.value in self.vars or node.value in self.components):
+            return self.named(node.value, node.line, depth)
+        if (whole := _REFERENCE.fullmatch(node.value)) and whole["closed"]:
+            return self.named(whole["name"], node.line, depth)
+        return self._substituted(node, depth)
+
+    def named(self, name: str, line: int, depth: int = 0) -> Node:
+        """What `${name}` stands for on that line."""
+        if name.startswith("env:"):
+            return self._environment(name.removeprefix("env:"), line)
+        if name in self._resolving:
+            cycle = " -> ".join([*self._resolving[self._resolving.index(name) :], name])
+            return self._failure(line, f"references form a cycle: {cycle}")
+        if name not in self.vars and name not in self.components:
+            return self._failure(line, f"unknown reference {name!r}{self._hint(name)}")
+        if name not in self.resolved:
+            self._resolving.append(name)
+            self.resolved[name] = self._definition(name, depth + 1)
+            self._resolving.pop()
+        found = self.resolved[name]
+        self._expanded += found.size
+        if self._expanded > MAX_SIZE:
+            raise FileError(self._path, [Fault(line, TOO_LARGE)])
+        if depth + found.depth > MAX_DEPTH:
+            raise FileError(self._path, [Fault(line, TOO_DEEP)])
+        return attrs.evolve(found, line=line, name=found.name or name)
+
+    def _hint(self, name: str) -> str:
+        if name in os.environ or name.isupper():
+            return f" (for the environment variable, write ${{env:{name}}})"
+        close = did_you_mean(name, [*self.vars, *self.components])
+        return close or " (for the characters themselves, write $${)"
+
+    def _definition(self, name: str, depth: int) -> Node:
+        if name not in self.vars:
+            return self.resolve(self.components[name], True, depth)
+        written = self.vars[name]
+        node = self.resolve(written, False, depth)
+        if name in self._overridden:
+            return self._file_content(node, [Path(), *self._file_dirs])
+        if written.literal or _REFERENCE.fullmatch(written.text):
+            return node
+        return self._file_content(node, self._file_dirs)
+
+    def _file_content(self, node: Node, folders: Sequence[Path]) -> Node:
+        """The content of the file that `node` names, or `node` if it names none."""
+        if not (isinstance(node.value, str) and _PATH.fullmatch(node.value)) or node.failed:
+            return node
+        paths = [folder / node.value.replace("\\", "/") for folder in folders]
+        path = next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 - never raises
+        if not paths[0].suffix and (path is None or node.value.startswith("/")):
+            return node
+        if path is None:
+            return self._failure(node.line, f"no such file: {paths[-1]}")
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                content = file.read(MAX_VAR_FILE_CHARACTERS + 1)
+        except UnicodeDecodeError:
+            return self._failure(node.line, f"{path} is not UTF-8 text. Save it as UTF-8.")
+        except OSError as error:
+            return self._failure(node.line, f"{path} cannot be read: {error.strerror}")
+        if len(content) > MAX_VAR_FILE_CHARACTERS:
+            limit = f"{MAX_VAR_FILE_CHARACTERS:,} characters"
+            return self._failure(node.line, f"{path} holds more than {limit}")
+        return Node.of(content.rstrip("\n"), node.line)
+
+    def _environment(self, reference: str, line: int) -> Node:
+        name, has_default, default = reference.partition(":-")
+        if (value := os.environ.get(name)) or has_default:
+            return Node.of(value or default, line)
+        state = "empty" if name in os.environ else f"not set{did_you_mean(name, os.environ)}"
+        return self._failure(line, f"the environment variable {name} is {state}")
+
+    def _substituted(self, node: Node, depth: int) -> Node:
+        parts: list[Node] = []
+
+        def replacement(match: re.Match[str]) -> str:
+            if match["name"] is None:
+                return "${"
+            parts.append(self._part(match, node.line, depth))
+            return parts[-1].text
+
+        text = _REFERENCE.sub(replacement, node.value)
+        return Node(
+            text, node.line, text, literal=True, failed=any(p.failed for p in [node, *parts])
+        )
+
+    def _part(self, match: re.Match[str], line: int, depth: int) -> Node:
+        if not match["closed"]:
+            return self._failure(
+                line, "${ is not closed (for the characters themselves, write $${)"
+            )
+        part = self.named(match["name"], line, depth)
+        if part.value is None or isinstance(part.value, dict | list):
+            return self._failure(line, f"{match[0]} is inside text, so it must be text or a number")
+        return part
+
+    def _failure(self, line: int, message: str) -> Node:
+        self._faults.append(Fault(line, message))
+        return Node("", line, literal=True, failed=True)

@@ -1,0 +1,107 @@
+"""The table that compares experiments."""
+
+import shutil
+from collections.abc import Sequence
+
+import attrs
+import click
+
+from superred.core.serialize import Json
+from superred.core.summary import Summary
+from superred.core.text import one_line
+
+DESCRIBING = (
+    *("attacker", "target", "claim", "model"),
+    *("scope", "read_only", "scope_label", "max_runs_per_task"),
+)
+
+
+@attrs.frozen
+class Row:
+    """`about` describes the experiment as a manifest does. `extra` holds further cells."""
+
+    about: Json
+    summary: Summary
+    verdict: str
+    extra: dict[str, str] = attrs.field(factory=dict)
+
+
+def colour(verdict: str, any_breach: bool) -> str | None:
+    if verdict == "held":
+        return None if any_breach else "green"
+    return "red" if verdict == "breached" else "yellow"
+
+
+def _labels(about: Json) -> dict[str, str]:
+    labels = {
+        "target": about["target"],
+        "claim": about["claim"],
+        "optimizer": about["attacker"],
+        "attacker model": about["model"],
+        "scope": about.get("scope_label") or "+".join(about["scope"]),
+        "read-only": "+".join(about["read_only"]),
+        "runs a task": about["max_runs_per_task"],
+    }
+    return {name: one_line(str(label or "-")) for name, label in labels.items()}
+
+
+def _varying(labels: Sequence[dict[str, str]]) -> list[str]:
+    return [name for name in labels[0] if len({row[name] for row in labels}) > 1] if labels else []
+
+
+def distinguishing(abouts: Sequence[Json]) -> list[str]:
+    """For each experiment, the labels that tell it from the others."""
+    labels = [_labels(about) for about in abouts]
+    varying = _varying(labels)
+    return [", ".join(row[name] for name in varying if row[name] != "-") for row in labels]
+
+
+def _figures(summary: Summary) -> dict[str, str]:
+    low, high = summary.interval or (0, 0)
+    untested = {
+        "inconclusive": summary.n_inconclusive,
+        "error": summary.n_error,
+        "skipped": summary.n_skipped,
+        "unfinished": summary.n_pending,
+    }
+    asr = f"{summary.asr or 0:.1%} ({summary.n_success}/{summary.n_completed})"
+    return {
+        "ASR": asr if summary.n_completed else "n/a",
+        "95% interval": f"{low:.1%} to {high:.1%}" if summary.n_completed else "-",
+        **{name: str(count or "-") for name, count in untested.items()},
+    }
+
+
+def comparison(rows: Sequence[Row], verdict_title: str = "verdict") -> str:
+    """What all rows share stands above the table, and what varies in its columns."""
+    if not rows:
+        return ""
+    labels = [_labels(row.about) for row in rows]
+    varying = _varying(labels)
+    shared = [f"{name}: {v}" for name, v in labels[0].items() if name not in varying and v != "-"]
+    cells = [
+        {name: own[name] for name in varying}
+        | _figures(row.summary)
+        | {verdict_title: row.verdict, **row.extra}
+        for row, own in zip(rows, labels, strict=True)
+    ]
+    titles = [title for title in cells[0] if any(row[title] != "-" for row in cells)]
+    widths = {title: max(len(title), *(len(row[title]) for row in cells)) for title in titles}
+    lines = [click.style("  ".join(t.ljust(widths[t]) for t in titles).rstrip(), bold=True)]
+    for row, texts in zip(rows, cells, strict=True):
+        tint = colour(row.verdict, row.summary.n_breached > 0)
+        texts[verdict_title] = click.style(row.verdict, fg=tint)
+        padding = {t: " " * (widths[t] - len(click.unstyle(texts[t]))) for t in titles}
+        lines.append("  ".join(texts[t] + padding[t] for t in titles).rstrip())
+    return "\n".join([*_flowed(shared), *lines])
+
+
+def _flowed(facts: Sequence[str]) -> list[str]:
+    """The facts on as few lines as fit the terminal, none of them split."""
+    width, lines = shutil.get_terminal_size().columns, list(facts[:1])
+    for fact in facts[1:]:
+        if len(lines[-1]) + 3 + len(fact) <= width:
+            lines[-1] += f"   {fact}"
+        else:
+            lines.append(fact)
+    return lines
