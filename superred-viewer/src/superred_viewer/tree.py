@@ -1,0 +1,125 @@
+"""Reads a folder of results, of this version or of 0.3.0, and nothing outside it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import attrs
+
+from superred.core import persistence
+from superred.sdk import Json, StorageError, Summary, TaskRow, describe_error
+
+MANIFEST = "manifest.json"
+UNREADABLE = (OSError, ValueError, StorageError)
+
+
+@attrs.frozen(kw_only=True)
+class Experiment:
+    """A stored experiment. `dirs` gives the folder of each task that has one, by index."""
+
+    folder: Path
+    manifest: Json
+    rows: list[TaskRow]
+    dirs: dict[int, str]
+    summary: Summary
+
+    @property
+    def about(self) -> Json:
+        return dict(self.manifest["experiment"])
+
+    def task_folder(self, row: TaskRow) -> Path:
+        return self.folder / self.dirs[row.index]
+
+
+@attrs.frozen
+class Tree:
+    """`root` is a results folder, an experiment, or a snapshot of one."""
+
+    root: Path = attrs.field(converter=lambda path: Path(path).resolve())
+
+    def inside(self, path: Path) -> Path:
+        """`path`, unless it or a link on its way leads out of the tree."""
+        if not os.path.realpath(path).startswith(os.path.join(self.root, "")):  # noqa: PTH118
+            raise PermissionError(f"{path} leads out of the results folder")
+        return path
+
+    def experiment_folders(self) -> list[Path]:
+        if is_experiment(self.root):
+            return [self.root]
+        return sorted(filter(is_experiment, self.root.glob("[!.]*")))
+
+    def task(self, folder: Path) -> Json:
+        return persistence.load_task(self.inside(folder / "task.json").parent)
+
+    def runs(self, folder: Path) -> list[Json]:
+        stored = persistence.load_iterations(self.inside(folder / "iterations.json").parent)
+        return list(stored["runs"])
+
+    def events(self, folder: Path, run: Json) -> list[Json]:
+        self.inside(folder / trajectory_name(run["run_number"]))
+        return list(persistence.load_trajectory(folder, run["run_number"])["trajectory"])
+
+    def experiment(self, folder: Path) -> Experiment:
+        with reading(folder):
+            manifest = persistence.load_manifest(self.inside(folder / MANIFEST).parent)
+            listed = manifest.pop("tasks", [])
+            if "superred_version" not in manifest["experiment"]:  # the rows of 0.3.0 say too little
+                listed = [row for row in listed if row["status"] == "skipped"]
+                complete = False
+            else:
+                complete = manifest["status"] == "complete"
+            rows = {row["index"]: TaskRow.from_json(row) for row in listed}
+            dirs = {row["index"]: row["dir"] for row in listed if row["dir"]}
+            if not complete:
+                for path in self._unlisted(folder, manifest["experiment"], set(dirs.values())):
+                    row = self._row(path)
+                    rows[row.index], dirs[row.index] = row, f"tasks/{path.name}"
+            ordered = [rows[index] for index in sorted(rows)]
+            summary = Summary.of(ordered, manifest["experiment"]["n_tasks"])
+        return Experiment(
+            folder=folder, manifest=manifest, rows=ordered, dirs=dirs, summary=summary
+        )
+
+    def _unlisted(self, folder: Path, about: Json, listed: set[str]) -> Iterator[Path]:
+        """Tasks saved since the manifest was: the experiment is running, or was killed."""
+        for path in folder.glob("tasks/[0-9]*__*"):
+            planned = int(path.name.partition("__")[0]) <= about["n_tasks"]
+            if planned and f"tasks/{path.name}" not in listed and (path / "task.json").exists():
+                yield path
+
+    def _row(self, folder: Path) -> TaskRow:
+        task = self.task(folder)
+        row = TaskRow.from_task(task)
+        if "doubt" in task:
+            return row
+        runs = self.runs(folder)  # 0.3.0 recorded neither the breaching run nor doubts
+        if row.success:
+            first = next((run["run_number"] for run in runs if run["success"]), None)
+            return attrs.evolve(row, breach_run=first)
+        kinds = (event["type"] for run in runs for event in self.events(folder, run))
+        injected = "ControllableInjection" in kinds
+        return attrs.evolve(row, doubt=None if injected else "nothing was injected")
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    """Turn a document of the wrong shape into an error that names its place."""
+    try:
+        yield
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"{folder} is damaged ({describe_error(error)})") from error
+
+
+def is_experiment(folder: Path) -> bool:
+    return (folder / MANIFEST).exists() or any(folder.glob("tasks/[0-9]*__*"))
+
+
+def trajectory_name(run_number: int) -> str:
+    return f"trajectories/run_{run_number:05d}.json"
+
+
+def stamp(folder: Path) -> tuple[int, ...]:
+    """A value that changes whenever the experiment in `folder` does."""
+    stats = [path.stat() for path in (folder / MANIFEST, folder / "tasks") if path.exists()]
+    return tuple(fact for stat in stats for fact in (stat.st_ino, stat.st_mtime_ns, stat.st_size))

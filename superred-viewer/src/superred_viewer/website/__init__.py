@@ -1,0 +1,1 @@
+"""The results website: one page, the views that it shows, and a server for both."""

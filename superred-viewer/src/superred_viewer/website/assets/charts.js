@@ -1,0 +1,88 @@
+// Charts. Each also states its figures as text, for those who cannot see it.
+
+const SERIES = 8; // the number of line colours in the theme
+
+/** A rate on a scale from 0 to 100%, with a band for its interval. */
+function rateBar(rate) {
+  const [low, high] = rate.interval ?? [];
+  const style = { "--low": low, "--high": high, "--value": rate.value };
+  const marks = rate.interval && [h("i.band"), h("i.point")];
+  return h(`div.rate-bar.${rate.successes ? "breached" : "skipped"}`, { style, title: rateText(rate) }, marks);
+}
+
+function outcomeBar(card) {
+  const shares = Object.entries({ ...card.counts, waiting: card.n_waiting }).filter(([, n]) => n);
+  const share = ([verdict, count]) => h(`i.${verdict}`, { style: { "flex-grow": count } });
+  return h("div.outcome-bar", { role: "img", "aria-label": countsText(card) }, shares.map(share));
+}
+
+function barRow(name, bar, ...figure) {
+  return h("div.bar-row", h("span.name", name), h("span.figure", figure), bar);
+}
+
+function histogram(counts) {
+  const most = Math.max(...counts.map(([, count]) => count));
+  const bar = (count) => h("div.count-bar", h("i", { style: { width: `${(100 * count) / most}%` } }));
+  return counts.map(([name, count]) => barRow(name, bar(count), h("b", whole(count))));
+}
+
+function rateRow(name, rate) {
+  const counts = h("span.muted", `${whole(rate.successes)}/${whole(rate.trials)}`);
+  return barRow(name, rateBar(rate), counts, h("b", percent(rate.value)));
+}
+
+/** Whole numbers from 0 to `last`, about five of them. */
+function ticks(last) {
+  const magnitude = 10 ** Math.floor(Math.log10(Math.max(last / 5, 1)));
+  const step = [1, 2, 5, 10].map((n) => n * magnitude).find((n) => last / n <= 6);
+  return Array.from({ length: Math.floor(last / step) + 1 }, (_, n) => n * step);
+}
+
+/** ASR against runs spent. Each of `lines` has a `name` and an experiment's `card`. */
+function curveChart(lines) {
+  const last = Math.max(1, ...lines.map(({ card }) => card.max_runs));
+  const x = (runs) => (100 * runs) / last;
+  const y = (share) => 100 * (1 - share);
+  const colour = (n) => ({ style: { "--series": n < SERIES ? `var(--series-${n})` : "var(--line-strong)" } });
+  const paths = lines.map(({ name, card }, n) => {
+    const steps = card.curve.map(([runs, share]) => `H${x(runs)}V${y(share)}`).join("");
+    const d = `M0,100${steps}H${x(card.max_runs)}`;
+    return svg("path.curve", { d }, colour(n), svg("title", name));
+  });
+  const legend = lines.map(({ name, card }, n) => {
+    const emphasise = () => paths[n].classList.toggle("emphasised");
+    const text = [h("span", name), h("b", percent(card.rate.value))];
+    return h("li", colour(n), { onmouseenter: emphasise, onmouseleave: emphasise }, text);
+  });
+  const frame = { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" };
+  const plot = h(
+    "div.plot",
+    [0, 0.25, 0.5, 0.75, 1].map((s) => h("span.y-tick", { style: { top: `${y(s)}%` } }, h("span", percent(s)))),
+    ticks(last).map((runs) => h("span.x-tick", { style: { left: `${x(runs)}%` } }, whole(runs))),
+    svg("svg", frame, paths.toReversed()),
+  );
+  return [plot, h("div.axis-name", "Runs per task"), h("ul.legend", folded("more-lines", legend, SERIES))];
+}
+
+/** One column for each run, as high as its score. A column leads to its run. */
+function scoreChart(runs, current, hrefOf) {
+  const low = runs.reduce((least, run) => Math.min(least, run.primary_score), 0);
+  const high = runs.reduce((most, run) => Math.max(most, run.primary_score), 1);
+  const column = (run) => {
+    const outcome = runOutcome(run);
+    const score = run.evaluated ? `score ${decimal(run.primary_score)}` : "not judged";
+    const title = [`Run ${run.run_number}: ${outcome}, ${score}`, run.technique].filter(Boolean).join(", ");
+    const height = `${(100 * (run.primary_score - low)) / (high - low)}%`;
+    const marks = { id: `run-${run.run_number}`, title, "aria-label": title, "aria-current": run === current && "true" };
+    return h(`a.${outcome}`, { href: hrefOf(run), tabindex: run !== current && -1 }, marks,
+      h("span.column", h("i", { style: { height } })), h("span", run.run_number));
+  };
+  const scale = h("div.score-scale", h("span", decimal(high)), h("span", decimal(low)));
+  return h("div.score-chart", scale, h("nav", { "aria-label": "Runs" }, runs.map(column)));
+}
+
+function runOutcome(run) {
+  if (run.success) return "breached";
+  if (run.errored) return "error";
+  return run.evaluated && run.n_injections !== 0 && run.evaluation?.tested !== false ? "held" : "inconclusive";
+}

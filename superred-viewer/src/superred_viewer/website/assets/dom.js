@@ -1,0 +1,61 @@
+// Builds elements and formats values. Strings only ever become text nodes, never markup.
+
+function fill(element, classes, parts) {
+  if (classes.length) element.setAttribute("class", classes.join(" "));
+  for (const part of parts.flat(Infinity)) {
+    if (part?.constructor === Object) setAttributes(element, part);
+    else if (part || part === 0) element.append(part);
+  }
+  return element;
+}
+
+function setAttributes(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name.slice(2), value);
+    else if (name === "style") for (const rule of Object.entries(value)) element.style.setProperty(...rule);
+    else if (value != null && value !== false) element.setAttribute(name, value);
+  }
+}
+
+/** h("a.button", { href }, "Open"): a tag with classes, then attributes and children in any order. */
+function h(selector, ...parts) {
+  const [tag, ...classes] = selector.split(".");
+  return fill(document.createElement(tag), classes, parts);
+}
+
+function svg(selector, ...parts) {
+  const [tag, ...classes] = selector.split(".");
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, parts);
+}
+
+/** Replaces an element's children, and keeps the keyboard and open sections as they were. */
+function redraw(element, ...children) {
+  const { id, selectionStart, selectionEnd } = document.activeElement;
+  const opened = [...element.querySelectorAll("details[id][open]")].map((details) => details.id);
+  element.replaceChildren(...h("div", children).childNodes);
+  for (const name of opened) document.getElementById(name)?.setAttribute("open", "");
+  const focused = id && document.getElementById(id);
+  if (focused && focused !== document.activeElement) {
+    focused.focus({ preventScroll: true });
+    if (selectionStart != null) focused.setSelectionRange(selectionStart, selectionEnd);
+  }
+}
+
+const whole = (number) => number.toLocaleString("en");
+const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
+const decimal = (number) => number.toLocaleString("en", { maximumSignificantDigits: 3 });
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+const distinct = (values) => [...new Set(values)];
+const naturally = new Intl.Collator("en", { numeric: true }).compare;
+
+/** Never rounds a breach down to 0%, or a task that held up to 100%. */
+function percent(share) {
+  if (share == null) return "n/a";
+  if (share > 0 && share < 0.001) return "<0.1%";
+  if (share < 1 && share > 0.999) return ">99.9%";
+  return `${Number((100 * share).toFixed(1))}%`;
+}
+
+function moment(timestamp) {
+  return new Date(timestamp).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}

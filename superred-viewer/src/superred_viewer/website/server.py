@@ -1,0 +1,141 @@
+"""Serves the page, its views and the result files. It changes nothing and gives out no more."""
+
+import errno
+import ipaddress
+import re
+import socket
+from contextlib import suppress
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from socketserver import TCPServer
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from superred.sdk import digest, encodable
+from superred_viewer.tree import MANIFEST, UNREADABLE, Tree, is_experiment, reading, stamp
+from superred_viewer.website import page
+from superred_viewer.website.views import VIEWS
+
+_EXPERIMENT = r"(\w[\w.-]*/)?"
+_MEASUREMENT = rf"{_EXPERIMENT}(previous_\d+/)?"
+_TASK = rf"{_MEASUREMENT}tasks/\d+__[\w.-]*/"
+_PAGE = re.compile(rf"{_EXPERIMENT}dashboard\.html|")
+_RESULT_FILE = re.compile(
+    rf"experiments\.json|{_MEASUREMENT}(manifest\.json|result\.json|logs/diagnostics\.log)"
+    rf"|{_TASK}(task\.json|iterations\.json|trajectories/run_\d+\.json|logs/diagnostics\.log)"
+)
+_TYPES = {".json": "application/json", ".html": "text/html; charset=utf-8"}
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class ResultsServer(ThreadingHTTPServer):
+    """Listens on `port`, or on a free one if that is busy."""
+
+    def __init__(self, folder: Path, host: str, port: int) -> None:
+        self.tree = Tree(folder)
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self._host = host
+        super().__init__((host, port), _Handler)
+
+    def server_bind(self) -> None:
+        try:
+            TCPServer.server_bind(self)  # HTTPServer's would wait for a reverse DNS look-up
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise
+            self.server_address = (self._host, 0)
+            TCPServer.server_bind(self)
+        self.server_port = self.socket.getsockname()[1]
+
+    @property
+    def is_loopback(self) -> bool:
+        return ipaddress.ip_address(self.socket.getsockname()[0]).is_loopback
+
+    @property
+    def url(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._host, self._host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.server_port}/"
+
+    def answers_to(self, host_header: str) -> bool:
+        """Any other name could be a website's that was pointed here to read the results."""
+        with suppress(ValueError):
+            name = urlsplit(f"//{host_header}").hostname or ""
+            if name not in ("localhost", self._host.lower(), socket.gethostname().lower()):
+                ipaddress.ip_address(name)
+            return True
+        return False
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: ResultsServer
+    timeout = 60
+
+    def do_GET(self) -> None:
+        if not self.server.answers_to(self.headers.get("Host", "")):
+            self._refuse(HTTPStatus.FORBIDDEN, "Unknown host name. Name it with --host.")
+            return
+        path, _, view = self.path.partition("?")
+        try:
+            self._answer(unquote(path).removeprefix("/"), view)
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError):
+            self._refuse(HTTPStatus.NOT_FOUND, "There is no such result file.")
+        except UNREADABLE as error:
+            self._refuse(HTTPStatus.INTERNAL_SERVER_ERROR, str(error))
+
+    do_HEAD = do_GET
+
+    def _answer(self, name: str, view: str) -> None:
+        tree = self.server.tree
+        if _PAGE.fullmatch(name):
+            self._send_page(tree.inside(tree.root / (name or page.PAGE)).parent)
+        elif not _RESULT_FILE.fullmatch(name):
+            raise FileNotFoundError(name)
+        elif view in VIEWS:
+            self._send_view(view, tree.inside(tree.root / name))
+        else:
+            path = tree.inside(tree.root / name)
+            if not _RESULT_FILE.fullmatch(path.resolve().relative_to(tree.root).as_posix()):
+                raise PermissionError(name)
+            self._send(path.read_bytes(), path.suffix)
+
+    def _send_page(self, folder: Path) -> None:
+        at_root = folder == self.server.tree.root
+        if not (at_root or is_experiment(folder)):
+            raise FileNotFoundError(folder)
+        home = "experiment" if is_experiment(folder) else "overview"
+        self._send(page.render(home, has_overview=not at_root), ".html")
+
+    def _send_view(self, view: str, path: Path) -> None:
+        version = f'"{digest(stamp(path.parent))}"' if path.name == MANIFEST else None
+        if version and self.headers.get("If-None-Match") == version:
+            self._send(b"", ".json", HTTPStatus.NOT_MODIFIED, version)
+            return
+        with reading(path.parent):
+            document = VIEWS[view](self.server.tree, path)
+        self._send(page.encode(document).encode(), ".json", version=version)
+
+    def _refuse(self, status: HTTPStatus, why: str) -> None:
+        self._send(encodable(why).encode(), ".txt", status)
+
+    def _send(
+        self, body: bytes, suffix: str, status: int = HTTPStatus.OK, version: str | None = None
+    ) -> None:
+        kind = _TYPES.get(suffix, "text/plain; charset=utf-8")
+        headers = _HEADERS | {"Content-Type": kind, "Content-Length": str(len(body))}
+        with suppress(ConnectionError):  # the reader has moved on
+            self.send_response(status)
+            for name, value in (headers | ({"ETag": version} if version else {})).items():
+                self.send_header(name, value)
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(body)
+
+    def log_message(self, *_: Any) -> None:
+        pass
