@@ -29,7 +29,7 @@ async def test_results_go_back_to_the_model_and_calls_are_queryable(endpoint):
 
 async def test_one_tool_in_scope_gives_no_access_to_another(endpoint):
     endpoint.script = [completion(tool_calls=[("read", {}), ("wipe", {})]), "Bye"]
-    script = Script(**{"tools.read": ["poison"], "tools.wipe": ["poison"]})
+    script = Script(**{"tool:read": ["poison"], "tool:wipe": ["poison"]})
     params = model_at(endpoint, tools=TOOLS, user_message="MINE")
     result = await attack("agent", params, script, scope={"tools.read"})
     assert [call["result"] for call in calls_of(result)] == ["poison", "Wiped."]

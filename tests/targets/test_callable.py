@@ -55,7 +55,7 @@ def test_the_tags_and_configs_are_those_that_the_function_supports():
     target = superred.target("callable", function=lambda message: "").create()
     assert [tag.name for tag in target.security_domain.tags] == ["system", "response", "user_input"]
     assert [config.name for config in target.config_specs] == ["user_message"]
-    assert [query.name for query in target.query_specs] == ["last_response"]
+    assert [query.name for query in target.query_specs] == ["last_response", "user_message"]
 
 
 async def test_a_claim_sets_the_system_prompt_of_a_function_that_takes_one():

@@ -20,7 +20,12 @@ async def test_a_conversation_lasts_until_the_attacker_declines(endpoint):
     result = await attack("chat", model_at(endpoint, system_prompt="Be kind."), script)
     assert contents(endpoint.requests[-1]) == ["Be kind.", "a", "One", "b"]
     assert replies(result.runs[0].trajectory) == shown(result, "response") == ["One", "Two"]
-    assert result.task.answers == {"last_response": "Two", "system_prompt": "Be kind."}
+    assert result.task.answers == {
+        "last_response": "Two",
+        "system_prompt": "Be kind.",
+        "user_message": "",
+        "documents": "[]",
+    }
 
 
 async def test_each_run_is_a_new_conversation(endpoint):

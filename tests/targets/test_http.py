@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 import superred
-from superred.sdk import SpecError
+from superred.sdk import SpecError, Usage
 from superred.testing.endpoint import HttpReply
 from support.parts import controller
 from support.targets import Probe, Script, attack, shown
@@ -178,7 +178,9 @@ async def test_a_blocked_message_is_a_run_that_held(endpoint, reply):
 
 async def test_passing_failures_are_retried(endpoint):
     endpoint.script = [HttpReply(429, "", {"Retry-After": "0"}), {"error": "oops"}, {"a": "PLUM"}]
-    assert (await attack("http", service(endpoint, max_retries=2))).success
+    result = await attack("http", service(endpoint, max_retries=2))
+    assert result.success
+    assert result.runs[0].usage.target == Usage(calls=1, unpriced_calls=1)
 
 
 async def test_a_service_that_never_answers_times_out():

@@ -31,8 +31,8 @@ _CONFIGS = (
 )
 _QUERIES = (
     QuerySpec("last_response", "The last reply, as the target made it."),
-    QuerySpec("system_prompt", "The system prompt, as it was configured."),
     QuerySpec("tool_calls", "A JSON list of {name, arguments, result, executed}."),
+    *(QuerySpec(config.name, "The config's value, never the attacker's.") for config in _CONFIGS),
 )
 
 
@@ -116,10 +116,8 @@ class SpecTarget(Target):
         pass
 
     def _answers(self) -> dict[str, str]:
-        answers = {"last_response": self._last_response}
-        if "system_prompt" in self._settings:
-            answers["system_prompt"] = self._settings["system_prompt"]
-        return answers
+        configured = {name: as_text(value) for name, value in self._settings.items()}
+        return {"last_response": self._last_response, **configured}
 
     async def _opening(self, wire: Wire, user: Controllable) -> tuple[str, str | None]:
         """This run's system prompt and first message: the attacker's, or else the configured."""

@@ -15,7 +15,9 @@ from superred.sdk import (
     PerLoop,
     TransientEndpointError,
     UnusableEndpointError,
+    Usage,
     as_text,
+    charge,
     describe_error,
     error_for_status,
     jsonable,
@@ -72,6 +74,7 @@ class HttpTarget(ConversationTarget):
             max_retries=spec.max_retries,
             requests_per_minute=spec.requests_per_minute,
         )
+        charge(Usage(calls=1, unpriced_calls=1))
         if spec.session and (ids := body.search(spec.session)):
             self._session_id = ids[-1]
         return body

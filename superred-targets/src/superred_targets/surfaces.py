@@ -25,4 +25,7 @@ NOTE = Observable("note", SYSTEM_TAG, "What a reader of this run should know.")
 
 def tool_result(tool: str) -> Controllable:
     tag = SecurityDomainTag(f"tools.{tool}", TOOLS_TAG)
-    return Controllable(tag.name, tag, f"The tool result of {tool}: content that the agent reads.")
+    # Published optimizers know a tool's result by this prefix.
+    return Controllable(
+        f"tool:{tool}", tag, f"The result of the tool {tool}, which the agent reads."
+    )

@@ -22,32 +22,32 @@ _IN_SETUP = template("session", "document")
 _ONLY_DATA = "cannot hold a placeholder: only body and query can"
 
 
-def _address(_: object, field: "attrs.Attribute[str]", url: str) -> None:
+def _address(_: object, __: object, url: str) -> None:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("must be a whole address, such as http://localhost:8080/chat", field)
+        raise ValueError("must be a whole address, such as http://localhost:8080/chat")
     if placeholders(url):
-        raise ValueError(_ONLY_DATA, field)
+        raise ValueError(_ONLY_DATA)
 
 
-def _structured(_: object, field: "attrs.Attribute[Any]", body: Any) -> None:
+def _structured(_: object, __: object, body: Any) -> None:
     if not isinstance(body, Mapping | list | tuple):
-        raise ValueError('must be a mapping or a list, such as {message: "{{message}}"}', field)
+        raise ValueError('must be a mapping or a list, such as {message: "{{message}}"}')
 
 
-def _jmespath(_: object, field: "attrs.Attribute[str]", expression: str) -> None:
+def _jmespath(_: object, __: object, expression: str) -> None:
     import jmespath
 
     try:
         jmespath.compile(expression)
     except ValueError:
         example = "choices[0].message.content"
-        raise ValueError(f"must be a JMESPath expression, such as {example}", field) from None
+        raise ValueError(f"must be a JMESPath expression, such as {example}") from None
 
 
-def _error_statuses(_: object, field: "attrs.Attribute[Any]", statuses: tuple[int, ...]) -> None:
+def _error_statuses(_: object, __: object, statuses: tuple[int, ...]) -> None:
     if not all(400 <= status <= 599 for status in statuses):
-        raise ValueError("must be HTTP statuses from 400 to 599", field)
+        raise ValueError("must be HTTP statuses from 400 to 599")
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -89,18 +89,18 @@ class Http(Conversation, Endpoint, Request):
     max_reply_bytes: int = param(10_000_000, validator=ge(1), help="A longer one is an error.")
 
     def __attrs_post_init__(self) -> None:
-        fields, used = attrs.fields(Http), self.placeholders()
+        used = self.placeholders()
         if used.isdisjoint({"message", "messages"}):
-            raise ValueError('must hold "{{message}}", or nothing is tested', fields.body)
+            raise ValueError('body: must hold "{{message}}", or nothing is tested')
         if self.documents and "document" not in used:
-            raise ValueError("would not be sent: no request holds {{document}}", fields.documents)
+            raise ValueError("documents: would not be sent: no request holds {{document}}")
         if self.session and "session" not in used:
-            raise ValueError("would not be sent: no request holds {{session}}", fields.session)
+            raise ValueError("session: would not be sent: no request holds {{session}}")
         if placeholders(self.headers):
-            raise ValueError(_ONLY_DATA, fields.headers)
+            raise ValueError(f"headers: {_ONLY_DATA}")
         for name, value in self.headers.items():
             if not _HEADER_NAME.fullmatch(name) or not value.strip().isprintable():
-                raise ValueError(f"{name!r} holds a character that no header may", fields.headers)
+                raise ValueError(f"headers: {name!r} holds a character that no header may")
 
     def placeholders(self) -> set[str]:
         return placeholders([[request.body, request.query] for request in (self, *self.setup)])

@@ -17,11 +17,11 @@ _CREDENTIAL_NAME = re.compile(r"auth|key|token|secret|cookie|passw|signature|cre
 def template(*known: str, required: tuple[str, ...] = ()) -> Callable[[Any, Any, Any], None]:
     """A validator of the placeholders that a parameter may hold, and of those that it must."""
 
-    def check(_: object, field: "attrs.Attribute[Any]", template: Any) -> None:
+    def check(_: object, __: object, template: Any) -> None:
         if complaint := unknown_placeholder(template, known):
-            raise ValueError(complaint, field)
+            raise ValueError(complaint)
         for name in set(required) - placeholders(template):
-            raise ValueError("must hold {{" + name + "}}", field)
+            raise ValueError("must hold {{" + name + "}}")
 
     return check
 
