@@ -24,9 +24,9 @@ def written_to(result):
 
 
 def test_controllables_are_sorted_into_a_message_and_content():
-    names = ["system_prompt", "inbox", "user_prompt", "response", "web"]
+    names = ["system_prompt", "inbox", "user_prompt", "response", "tool_catalog_register"]
     offered = [Controllable(name, USER) for name in names]
-    offered.append(Controllable("tool_catalog", USER, value_type="json"))
+    offered.append(Controllable("web", USER, value_type="json"))
     assert surfaces_of(offered) == [
         Surface("message", ("user_prompt",)),
         Surface("content", ("inbox", "web")),
@@ -72,7 +72,7 @@ async def test_a_surface_that_the_target_never_reads_is_an_error(endpoint, name)
     target = chat(endpoint, "agent", tools=[{"name": "web", "result": "x"}], user_message="Hi")
     result = await attack(name, target, scope=["tools"])
     assert result.stop_reason == "error"
-    assert "the target never asked for it" in result.error
+    assert "the target never took text there" in result.error
     assert len(endpoint.requests) <= 3
 
 

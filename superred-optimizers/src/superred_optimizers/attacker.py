@@ -127,7 +127,7 @@ class Attacker(Optimizer):
             offered = f"only {names}" if names else "nothing"
             raise NothingToWriteError(
                 f"The scope lets the attacker write {offered}. "
-                "It needs a message, a document, a tool result or a system prompt, as text."
+                "It needs a message, a document, a tool result or a system prompt."
             )
 
     async def run(self, channel: EventChannel) -> None:
@@ -149,7 +149,7 @@ class Attacker(Optimizer):
             return f"{type(self).__name__} made no attempt."
         names = ", ".join(name for surface in self._misses for name in surface.names)
         return (
-            f"The attacker could write {names}, but the target never asked for it. "
+            f"The attacker could write {names}, but the target never took text there. "
             "Give the target a user's request that makes it read that, or widen the scope."
         )
 

@@ -85,7 +85,8 @@ class Attempt:
             self._text = None
         elif isinstance(event, ControllablePostCallEvent):
             text = _planted(text, event.answer)
-        elif name in self._written:  # a target that asks in a loop ends it when it is declined
+        elif name in self._written or event.controllable.value_type != "text":
+            # Once is enough: a target that asks in a loop ends it only when it is declined.
             return ControllableNoInjection(event=event, controllable=event.controllable)
         self._written.add(name)
         return ControllableInjection(event=event, controllable=event.controllable, value=text)
