@@ -21,6 +21,13 @@ class Budget:
         self._dearest = 0.0
         self._lock = threading.Lock()
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy, as for a judge in another process, goes on from what is spent by now."""
+        return vars(self) | {"_in_flight": [], "_lock": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+
     def add(self, usage: Usage) -> None:
         with self._lock:
             self.spent += usage
