@@ -1,1 +1,1 @@
-"""Runs the tasks of superred on a Ray cluster."""
+"""Runs the tasks of an experiment on a Ray cluster, as the executor ``ray``."""

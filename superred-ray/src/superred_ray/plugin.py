@@ -1,1 +1,45 @@
-"""The hooks of superred-ray."""
+"""Registers the executor ``ray``."""
+
+import math
+
+import attrs
+from attrs.validators import ge
+
+from superred import hookimpl
+from superred.sdk import Executor, param
+
+
+@attrs.frozen(kw_only=True)
+class Ray:
+    """Runs tasks in worker processes of a Ray cluster. Only this process writes results.
+
+    The target's concurrency says how many tasks run at once, as far as the cluster has room.
+    """
+
+    address: str | None = param(
+        None, help="The cluster's HOST:PORT. By default RAY_ADDRESS, or a Ray on this machine."
+    )
+    cpus: float = param(1.0, help="The CPUs that each task needs.", validator=ge(0))
+    gpus: float = param(0.0, help="The GPUs that each task needs.", validator=ge(0))
+    resources: dict[str, float] = param(
+        factory=dict, help="Other Ray resources that each task needs, such as memory in bytes."
+    )
+    tasks_per_worker: int = param(
+        1, help="How many tasks share a worker process at once.", validator=ge(1)
+    )
+
+    def build(self) -> Executor:
+        from superred_ray.executor import RayExecutor
+
+        per_task = {"CPU": self.cpus, "GPU": self.gpus, **self.resources}
+        needs = {name: self._for_a_worker(amount) for name, amount in per_task.items() if amount}
+        return RayExecutor(self.address, needs, self.tasks_per_worker)
+
+    def _for_a_worker(self, amount: float) -> float:
+        total = round(amount * self.tasks_per_worker, 4)
+        return total if total < 1 else math.ceil(total)  # Ray takes fractions only below one
+
+
+@hookimpl
+def superred_executors() -> dict[str, type]:
+    return {"ray": Ray}
