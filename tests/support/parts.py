@@ -7,6 +7,7 @@ from superred.core import (
     Controllable,
     ControllableInjection,
     ControllableNoInjection,
+    ControllablePostCallEvent,
     ControllablePreCallEvent,
     Controller,
     EvaluationResult,
@@ -27,7 +28,6 @@ from superred.core import (
     TargetFactory,
     Task,
 )
-from superred.core.types.events import CONTROLLABLE_EVENTS
 
 TESTS = Path(__file__).parent.parent
 REPOSITORY = TESTS.parent
@@ -97,7 +97,7 @@ class Counter(Optimizer):
         if isinstance(event, ControllablePreCallEvent):
             value = await self.prompt()
             return ControllableInjection(event=event, controllable=event.controllable, value=value)
-        if isinstance(event, CONTROLLABLE_EVENTS):
+        if isinstance(event, ControllablePostCallEvent):
             return ControllableNoInjection(event=event, controllable=event.controllable)
         if isinstance(event, RunEndEvent):
             self.runs += 1
