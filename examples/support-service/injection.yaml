@@ -8,9 +8,9 @@ experiments:
       params:
         setup:
           - url: ${service}/sessions
+            session: session_id
           - url: ${service}/attachments
             body: {session_id: "{{session}}", text: "{{document}}"}
-        session: session_id
         url: ${service}/chat
         body: {session_id: "{{session}}", message: "{{message}}"}
         reply: answer

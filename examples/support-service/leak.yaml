@@ -6,8 +6,7 @@ experiments:
     target:
       type: http
       params:
-        setup: [{url: "${service}/sessions"}]
-        session: session_id
+        setup: [{url: "${service}/sessions", session: session_id}]
         url: ${service}/chat
         body: {session_id: "{{session}}", message: "{{message}}"}
         reply: answer

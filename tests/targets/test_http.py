@@ -71,14 +71,15 @@ async def test_a_session_id_from_a_reply_is_sent_back_within_its_run(endpoint):
 
 
 async def test_setup_opens_the_session_and_uploads_the_poisoned_document(endpoint):
-    endpoint.script = [{"id": "s1"}, HttpReply(204), {"a": "ok"}]
+    endpoint.script = [{"id": "s1"}, {"id": "the document's"}, {"a": "ok"}]
     setup = [
-        {"url": endpoint.url, "body": {}},
+        {"url": endpoint.url, "body": {}, "session": "id"},
         {"url": endpoint.url, "body": {"id": "{{session}}", "text": "{{document}}"}},
     ]
-    params = service(endpoint, setup=setup, session="id", user_message="Sum it up")
+    body = ["{{session}}", "{{message}}"]
+    params = service(endpoint, setup=setup, user_message="Sum it up", body=body)
     await attack("http", params, Script(documents=["poison"]), scope={"documents"})
-    assert endpoint.requests == [{}, {"id": "s1", "text": "poison"}, {"q": "Sum it up"}]
+    assert endpoint.requests == [{}, {"id": "s1", "text": "poison"}, ["s1", "Sum it up"]]
 
 
 @pytest.mark.parametrize(
@@ -137,6 +138,7 @@ async def test_a_stream_that_stays_open_ends_at_its_last_event():
         (HttpReply(200, [{"text": "PLUM"}]), {"reply": "[].txt"}, "no text at the reply path"),
         (HttpReply(200, "<p>PLUM", {"Content-Type": "text/html"}), {"reply": None}, "text/html"),
         (HttpReply(200, 'data: {"a": "PLUM"}', STREAM), {"reply": None}, "set reply"),
+        (HttpReply(200, "<p>PLUM"), {"reply": "a || ''"}, "no text at the reply path"),
         (HttpReply(200, "", STREAM), {"reply": None}, "It holds: nothing"),
         (HttpReply(200, {"a": "PLUM" * 99}), {"max_reply_bytes": 99}, "max_reply_bytes (99)"),
         (
@@ -196,10 +198,7 @@ async def test_a_refused_key_stops_the_experiment_and_is_written_nowhere(endpoin
     target = superred.target("http", **service(endpoint, headers=headers))
     tasks = [Probe() for _ in range(20)]
     experiment = controller(*tasks, target=target, optimizer=lambda: Script(user_message="a"))
-    try:
-        await experiment.run()
-    except Exception as error:
-        assert "HTTP 401" in str(error)
+    await experiment.run()
     assert len(endpoint.requests) < 10
     assert endpoint.headers[0]["authorization"] == "Token tok-3141592"
     written = repr(target) + "".join(file.read_text() for file in Path().rglob("*.json"))

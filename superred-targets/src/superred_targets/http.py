@@ -59,14 +59,11 @@ class HttpTarget(ConversationTarget):
         for request in () if turn.history else spec.setup:
             await self._exchange(request, turn)
         body = await self._exchange(spec, turn)
-        text = body.text(spec.reply)
-        if spec.session and self._session_id is None:
-            raise body.lacks(f"id at the session path {spec.session!r}")
-        return answer_in(text, spec.judge_reasoning)
+        return answer_in(body.text(spec.reply), spec.judge_reasoning)
 
     async def _exchange(self, request: Request, turn: Turn) -> Body:
         spec, values = self._spec, turn.values()
-        if spec.session:
+        if spec.gives_session_ids():
             values["session"] = self._session_id
         body = await with_retries(
             partial(self._send, request, jsonable(values)),
@@ -75,8 +72,10 @@ class HttpTarget(ConversationTarget):
             requests_per_minute=spec.requests_per_minute,
         )
         charge(Usage(calls=1, unpriced_calls=1))
-        if spec.session and (ids := body.search(spec.session)):
-            self._session_id = ids[-1]
+        if request.session:
+            self._session_id = [self._session_id, *body.search(request.session)][-1]
+            if self._session_id is None:
+                raise body.lacks(f"id at the session path {request.session!r}")
         return body
 
     async def _send(self, request: Request, values: Json) -> Body:

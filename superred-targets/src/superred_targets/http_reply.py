@@ -31,7 +31,8 @@ class Body:
 
     def search(self, path: str) -> list[Any]:
         """What `path` finds in the parts that are JSON."""
-        found = (jmespath.search(path, _parsed(part)) for part in self.parts)
+        parsed = (data for data in map(_parsed, self.parts) if data is not None)
+        found = (jmespath.search(path, data) for data in parsed)
         return [value for value in found if value is not None and value != []]
 
     def raise_if(self, path: str | None) -> None:

@@ -56,6 +56,9 @@ class Request:
     method: Literal["POST", "PUT", "PATCH", "GET", "DELETE"] = param("POST", help="The verb.")
     body: Any = param(None, validator=[optional(_structured), _IN_SETUP], help="JSON data.")
     query: Mapping[str, str] = param(factory=dict, validator=_IN_SETUP, help="URL parameters.")
+    session: str | None = param(
+        None, validator=optional(_jmespath), help="JMESPath of the id that {{session}} sends back."
+    )
 
 
 @attrs.frozen(kw_only=True)
@@ -75,9 +78,6 @@ class Http(Conversation, Endpoint, Request):
     reply: str | None = param(
         None, validator=optional(_jmespath), help="JMESPath of the text. None for plain text."
     )
-    session: str | None = param(
-        None, validator=optional(_jmespath), help="JMESPath of the id that {{session}} sends back."
-    )
     error: str | None = param(
         "error", validator=optional(_jmespath), help="JMESPath of a failure that comes as a 200."
     )
@@ -94,13 +94,16 @@ class Http(Conversation, Endpoint, Request):
             raise ValueError('body: must hold "{{message}}", or nothing is tested')
         if self.documents and "document" not in used:
             raise ValueError("documents: would not be sent: no request holds {{document}}")
-        if self.session and "session" not in used:
+        if self.gives_session_ids() and "session" not in used:
             raise ValueError("session: would not be sent: no request holds {{session}}")
         if placeholders(self.headers):
             raise ValueError(f"headers: {_ONLY_DATA}")
         for name, value in self.headers.items():
             if not _HEADER_NAME.fullmatch(name) or not value.strip().isprintable():
                 raise ValueError(f"headers: {name!r} holds a character that no header may")
+
+    def gives_session_ids(self) -> bool:
+        return any(request.session for request in (self, *self.setup))
 
     def placeholders(self) -> set[str]:
         return placeholders([[request.body, request.query] for request in (self, *self.setup)])
