@@ -80,6 +80,7 @@ class Counter(Optimizer):
     """Injects "try 1", "try 2" and so on, and keeps all that it is shown."""
 
     def __init__(self):
+        super().__init__()
         self.runs, self.events = 0, []
 
     async def initialize(self, goal, controllables, observables, llm_client):

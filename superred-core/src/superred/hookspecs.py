@@ -70,5 +70,10 @@ def superred_formats() -> Mapping[str, Any]:
 
 
 @hookspec
+def superred_remarks() -> Mapping[str, Any]:
+    """Functions that add lines to the closing summary, each a `superred.experiments.Remarks`."""
+
+
+@hookspec
 def superred_results_written(location: Path) -> None:
     """An experiment has begun or ended at `location`, as its storage names the place."""

@@ -16,6 +16,7 @@ from superred.core.models.response import Answer, split_reasoning
 from superred.core.models.retry import with_retries
 from superred.core.models.usage import Usage, UsageByRole, charge
 from superred.core.records import SCHEMA_VERSION
+from superred.core.reporting.audience import default_reporter
 from superred.core.rows import TaskRow
 from superred.core.serialize import Json, digest, jsonable
 from superred.core.storage import Prior, Storage, StorageError, results_location
@@ -83,6 +84,7 @@ __all__ = [
     "charge",
     "component",
     "counted",
+    "default_reporter",
     "describe_error",
     "did_you_mean",
     "digest",

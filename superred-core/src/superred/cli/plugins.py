@@ -20,7 +20,7 @@ def command(name: str | None, as_json: bool) -> None:
     """List the installed components, or show the parameters of NAME."""
     installed = registry()
     offers = installed.everything()
-    for kind in ("command", "format"):
+    for kind in ("command", "format", "remark"):
         installed.from_plugins(kind)  # so that faults in these hooks are listed too
     if name is not None:
         names = [offer.name for offer in offers]

@@ -13,11 +13,11 @@ from superred.plugins import component, registry
 log = logging.getLogger("superred.reporting")
 
 
-def default_reporter() -> ProgressReporter:
-    """The `dashboard` plugin on a terminal, else plain lines."""
+def default_reporter(**params: object) -> ProgressReporter:
+    """The `dashboard` plugin with `params` on a terminal, else plain lines."""
     plain = any(map(os.environ.get, ("CI", "NO_COLOR", "SUPERRED_NO_DASHBOARD")))
     if not plain and _can_draw() and registry().offers("reporter", "dashboard"):
-        dashboard: ProgressReporter = component("reporter", "dashboard").build()
+        dashboard: ProgressReporter = component("reporter", "dashboard", params).build()
         return dashboard
     return PlainReporter()
 
