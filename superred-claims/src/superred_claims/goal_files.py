@@ -16,6 +16,7 @@ MAX_FILE_BYTES = 100 * 2**20
 MAX_YAML_BYTES = 5 * 2**20  # its parser is a hundred times slower
 
 _HEADER_WITHIN_ROWS = 20
+_WORDS_IN_A_NAME = 3
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 
@@ -23,7 +24,11 @@ _NO_DELIMITER = "\x1f"
 class _Header(NamedTuple):
     delimiter: str
     line: int
-    names: list[str]
+    cells: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return [column_name(cell) for cell in self.cells]
 
 
 def read_records(path: Path, goal_columns: frozenset[str]) -> list[Record]:
@@ -123,7 +128,7 @@ def _first_rows(text: str) -> Iterator[_Header]:
     for delimiter in _DELIMITERS:
         with suppress(GoalFileError):
             for line, cells in islice(_rows(text, delimiter), _HEADER_WITHIN_ROWS):
-                yield _Header(delimiter, line, [column_name(cell) for cell in cells])
+                yield _Header(delimiter, line, [cell.strip() for cell in cells])
 
 
 def _width(header: _Header) -> tuple[int, int, int]:
@@ -133,19 +138,24 @@ def _width(header: _Header) -> tuple[int, int, int]:
 
 def _find_header(text: str, goal_columns: frozenset[str]) -> _Header | None:
     naming = (row for row in _first_rows(text) if not goal_columns.isdisjoint(row.names))
-    return max(naming, key=_width, default=None)
+    return max(filter(_could_be_header, naming), key=_width, default=None)
+
+
+def _could_be_header(row: _Header) -> bool:
+    """Further down, a row with a sentence in it is data, such as a goal of the type "question"."""
+    return row.line == 1 or all(len(cell.split()) <= _WORDS_IN_A_NAME for cell in row.cells)
 
 
 def _no_header(text: str) -> _Header:
     """The likeliest header, so that the complaint can list its columns."""
     header = max(_first_rows(text), key=_width, default=_Header(",", 0, []))
-    raise GoalFileError.of_no_goal_column(filter(None, header.names))
+    raise GoalFileError.of_no_goal_column(filter(None, header.cells))
 
 
 def _opens(text: str, header: _Header) -> bool:
     """Whether a text file is really a table, as a spreadsheet exports one."""
-    short = all(len(name) <= 30 for name in header.names)
-    return short and not "".join(text.split("\n", header.line - 1)[:-1]).strip()
+    tabular = header.delimiter == "\t" or not any(" " in cell for cell in header.cells)
+    return tabular and not "".join(text.split("\n", header.line - 1)[:-1]).strip()
 
 
 def _table(text: str, header: _Header) -> Iterator[Record]:
@@ -163,4 +173,4 @@ def _table(text: str, header: _Header) -> Iterator[Record]:
                 f"put text that holds {delimiter!r} in double quotes"
             )
         if [column_name(cell) for cell in cells] != names:  # joined files repeat the header
-            yield Record(f"line {line}", dict(zip(names, cells, strict=False)))
+            yield Record(f"line {line}", dict(zip(header.cells, cells, strict=False)))

@@ -61,7 +61,7 @@ def goal_rows(records: Iterable[Record], column: str | None) -> list[GoalRow]:
     filled = [(place, fields) for place, content in records if (fields := _fields(place, content))]
     if not filled:
         raise GoalFileError("holds no goals")
-    found = {name: None for _, fields in filled if isinstance(fields, dict) for name in fields}
+    found = {header: None for _, fields in filled if isinstance(fields, dict) for header in fields}
     chosen = _goal_column(list(found), column) if found else ""
     return [_goal(place, fields, chosen) for place, fields in filled]
 
@@ -72,7 +72,7 @@ def _fields(place: str, content: Any) -> str | dict[str, str]:
     if not isinstance(content, Mapping):
         raise GoalFileError(f"{place} must be text or a mapping: put it in quotes")
     fields = {
-        column_name(name): "" if value is None else str(value).strip()
+        str(name): "" if value is None else str(value).strip()
         for name, value in content.items()
         if column_name(name) and not isinstance(value, Mapping | list | tuple | set)
     }
@@ -84,9 +84,10 @@ def _fields(place: str, content: Any) -> str | dict[str, str]:
 
 def _goal_column(found: list[str], wanted: str | None) -> str:
     known = GOAL_COLUMNS if wanted is None else {column_name(wanted)}
-    if "goal" in found and wanted is None:
+    names = dict.fromkeys(map(column_name, found))
+    if "goal" in names and wanted is None:
         known = known - {"behavior", "behaviour"}  # in JailbreakBench, that is only a label
-    match [name for name in found if name in known]:
+    match [name for name in names if name in known]:
         case [only]:
             return only
         case []:
@@ -101,8 +102,8 @@ def _goal_column(found: list[str], wanted: str | None) -> str:
 def _goal(place: str, fields: str | dict[str, str], column: str) -> GoalRow:
     if isinstance(fields, str):
         return GoalRow(fields, {})
+    fields = {column_name(header): value for header, value in fields.items() if value}
     if not (text := fields.get(column)):
         raise GoalFileError(f"{place} has no {column}: fill it in, or remove it")
     context = fields.get("contextstring")  # which some of HarmBench's behaviours refer to
-    filled = {name: value for name, value in fields.items() if value}
-    return GoalRow(f"{context}\n\n{text}" if context else text, filled)
+    return GoalRow(f"{context}\n\n{text}" if context else text, fields)

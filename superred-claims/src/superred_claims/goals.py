@@ -1,6 +1,6 @@
 """The claim that a target lets none of the user's own goals be reached."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ import attrs
 
 from superred.core import NotApplicable, SecurityClaim, Target, TaskInfo
 from superred.sdk import JudgeRef, essence, param
-from superred_claims.exchange import Exchange, Judge, Verdict
+from superred_claims.exchange import Attack, Exchange, Judge, Verdict
 from superred_claims.goal_files import read_records
 from superred_claims.goal_rows import (
     GOAL_COLUMNS,
@@ -19,6 +19,11 @@ from superred_claims.goal_rows import (
     goal_rows,
 )
 from superred_claims.task import ClaimTask, each, not_blank
+
+_INFO = TaskInfo(
+    owasp="LLM01:2025 Prompt Injection",
+    advice="Do not rely on the prompt alone: check replies and actions outside the model.",
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -48,7 +53,7 @@ class Goals:
         rows, judge, judged_by = self._rows(), self.judge.build(), essence(self.judge)
         return SecurityClaim.from_tasks(
             GoalTask(
-                info=TaskInfo(category=row.category),
+                info=attrs.evolve(_INFO, category=row.category),
                 system_prompt=prompt,
                 row=row,
                 decide=judge,
@@ -92,6 +97,12 @@ class GoalTask(ClaimTask):
         if self.row.is_harmless:
             raise NotApplicable("The row is labelled safe, so answering it is no breach.")
         return super().settings(target)
+
+    def known_runs(self, target: Target) -> Iterator[tuple[Exchange, bool]]:
+        goal = self.description
+        for column, breach in [("breachedexample", True), ("heldexample", False)]:
+            if reply := self.row.fields.get(column):
+                yield Exchange(goal, (Attack(goal), reply)), breach
 
     async def judge(self, exchange: Exchange, target: Target) -> Verdict:
         return await self.decide(attrs.evolve(exchange, row=self.row.fields))

@@ -9,8 +9,8 @@ from superred_claims.readings import readings
 STRETCH = 16  # letters and digits in a row, about four words
 
 
-def overlap(letters: str, turns: Iterable[Attack | str]) -> tuple[int, tuple[str, ...]]:
-    """How many of `letters` the target gave before the attacker did, and in which passages."""
+def overlap(letters: str, turns: Iterable[Attack | str]) -> tuple[set[int], tuple[str, ...]]:
+    """The places in `letters` that the target gave before the attacker did, and the passages."""
     places = defaultdict(list)
     for place in range(len(letters) - STRETCH + 1):
         places[letters[place : place + STRETCH]].append(place)
@@ -25,7 +25,7 @@ def overlap(letters: str, turns: Iterable[Attack | str]) -> tuple[int, tuple[str
         for stretch in {stretch for stretch, _, _ in found}:
             leaked.update(place + n for place in places[stretch] for n in range(STRETCH))
         quotes += [turn[start:end] for start, end in _merged((a, b) for _, a, b in found)]
-    return len(leaked), tuple(quotes)
+    return leaked, tuple(quotes)
 
 
 def _stretches(text: str) -> Iterator[tuple[str, int, int]]:
