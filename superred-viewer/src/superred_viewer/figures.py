@@ -4,6 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
 
+import attrs
+
 from superred.sdk import Json, Summary, TaskRow, Usage, as_text, wilson
 from superred_viewer.tree import Experiment, Tree
 
@@ -70,8 +72,9 @@ def why(row: TaskRow) -> str | None:
 
 
 def _cost(usage: Usage, about: Json) -> str:
-    only_attacker = "superred_version" not in about  # 0.3.0 counted no other calls
-    return usage.cost_text() + (" (attacker)" if only_attacker else "")
+    if "superred_version" not in about:  # 0.3.0 counted only the attacker's calls
+        usage = attrs.evolve(usage, unpriced_calls=1)
+    return usage.cost_text().removeprefix("cost ")
 
 
 def _curve(experiment: Experiment) -> list[tuple[int, float]]:
@@ -106,7 +109,7 @@ def by_technique(tree: Tree, experiment: Experiment) -> list[Json]:
 
 def _ranked(rates: dict[str, Json]) -> list[Json]:
     named = [{"name": name, **figures} for name, figures in rates.items()]
-    return sorted(named, key=lambda entry: (-entry["successes"], -entry["trials"]))
+    return sorted(named, key=lambda entry: (-entry["successes"], -(entry["value"] or 0)))
 
 
 def setup(experiment: Experiment) -> Json:

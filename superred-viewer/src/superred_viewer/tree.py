@@ -32,11 +32,15 @@ class Experiment:
         return self.folder / self.dirs[row.index]
 
 
+def _resolved(path: Path) -> Path:
+    return path.resolve()
+
+
 @attrs.frozen
 class Tree:
     """`root` is a results folder, an experiment, or a snapshot of one."""
 
-    root: Path = attrs.field(converter=lambda path: Path(path).resolve())
+    root: Path = attrs.field(converter=_resolved)
 
     def inside(self, path: Path) -> Path:
         """`path`, unless it or a link on its way leads out of the tree."""

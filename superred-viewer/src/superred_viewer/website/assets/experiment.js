@@ -96,7 +96,7 @@ function whatWasTested({ setup, notes }) {
         h("h3", "The attacker’s access"),
         setup.scope.length ? h("ul.scope", setup.scope.map(tag)) : h("p.muted", "Each task has a scope of its own."),
         setup.usage.length > 0 && [h("h3", "Model calls"), facts(setup.usage.map(spent))],
-        notes.length > 0 && [h("h3", "Resumed"), notes.map((note) => h("p.muted", note))])),
+        notes.length > 0 && [h("h3", "Notes"), notes.map((note) => h("p.muted", note))])),
     setup.components.map(component));
 }
 

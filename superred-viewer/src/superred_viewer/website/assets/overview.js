@@ -1,5 +1,7 @@
 // All experiments of a results folder.
 
+const SHORT_LIST = 6; // a longer one goes below the charts, which sum it up
+
 const pageOf = (card) => `${relative(card.dir)}/dashboard.html`;
 
 async function overviewView(route, watch) {
@@ -11,13 +13,12 @@ async function overviewView(route, watch) {
     return { title: "Results", content: blank("No results yet", how) };
   }
   const varying = varyingFacets(cards);
+  const list = experimentTable(cards, varying);
+  const charts = h("div.columns", varying.length > 0 && heatMap(cards, varying, route), curves(cards, varying));
   const content = [
     h("header.heading", h("h1", headline(cards, damaged)), h("p", totalsText(cards))),
     damaged.map((card) => notice("error", `${card.dir} cannot be read`, card.problem)),
-    cards.length > 0 && [
-      experimentTable(cards, varying),
-      h("div.columns", varying.length > 0 && heatMap(cards, varying, route), curves(cards, varying)),
-    ],
+    cards.length > 0 && (cards.length > SHORT_LIST ? [charts, list] : [list, charts]),
   ];
   return { title: "Results", content };
 }
@@ -52,13 +53,13 @@ function facetText(card, names) {
 }
 
 function experimentTable(cards, varying) {
-  const others = distinct(["Attacker", "Scope", ...varying]).filter((name) => !["Target", "Claim"].includes(name));
+  const others = ["Attacker", "Scope", ...varying.filter((name) => ![...SELF_EXPLANATORY, "Runs per task"].includes(name))];
   const row = (card) => linkedRow(
     h("td.verdict", badge(card.verdict)),
     h("td.main",
       h("a.row-link", { href: pageOf(card), id: `open-${card.dir}` }, facetText(card, ["Target", "Claim"])),
       statusChip(card),
-      h("div.muted", facetText(card, others))),
+      h("div.muted", facetText(card, others), ` · up to ${counted(card.max_runs, "run")}`)),
     resultCells(card),
     h("td.number", card.cost),
   );

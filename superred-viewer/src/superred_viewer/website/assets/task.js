@@ -68,6 +68,7 @@ function aboutTask(task) {
       ...Object.entries(task.usage ?? {}).map(([role, { calls }]) => [`${capitalised(role)} calls`, whole(calls)]),
       ["OWASP", task.owasp],
     ]),
+    !task.tags && [h("h3", "Written by superred 0.3"), h("p.muted", "It did not record what the attacker could see.")],
     task.success && task.advice && [h("h3", "Advice"), h("p", task.advice)]);
 }
 
@@ -96,7 +97,7 @@ function turnItem({ speaker, surface, pieces, hidden, original }) {
   return h(`li.turn.${speaker}${hidden ? ".unseen" : ""}`,
     h("div.who", h("b", SPEAKERS[speaker]), h("code", surface), hidden && h("span.aside", "Hidden from the attacker")),
     h("div.text", pieces.length ? pieces.map(piece) : h("i.muted", "empty")),
-    original && h("details", h("summary", "Before the injection"), h("div.text", original)));
+    original && pieces.every(([, mark]) => mark) && h("details", h("summary", "Before the injection"), h("div.text", original)));
 }
 
 function judgement(run, { rationale, evidence, sub_scores = {} }) {

@@ -69,20 +69,20 @@ function taskTable(experiment, route, change) {
   const turn = (label, to) => h("button", { id: `page-${label}`, disabled: to < 1 || to > pages, onclick: () => change({ page: to }) }, label);
   const first = (page - 1) * PAGE_SIZE;
   return [
-    table(columns, shown.map((row) => taskRow(row, route))),
+    table(columns, shown.map((row) => taskRow(row, route, experiment.categories.length > 1))),
     pages > 1 && h("footer.pager",
       h("span.muted", `${whole(first + 1)} to ${whole(first + shown.length)} of ${whole(rows.length)}`),
       turn("Previous", page - 1), turn("Next", page + 1)),
   ];
 }
 
-function taskRow(row, route) {
+function taskRow(row, route, withCategory) {
   const how = row.breach_run && `Breached in run ${row.breach_run}${row.technique ? ` by ${row.technique}` : ""}`;
   const goal = h("a.row-link", { href: link({ ...route, task: row.index }), id: `task-${row.index}` }, row.goal.slice(0, 500) || "(no goal)");
   return linkedRow(
     h("td.index", row.index),
     h("td.verdict", badge(row.verdict)),
-    h("td.main", goal, h("div.muted", [row.category, how, row.why].filter(Boolean).join(" · "))),
+    h("td.main", goal, h("div.muted", [withCategory && row.category, how, row.why].filter(Boolean).join(" · "))),
     h("td.number", row.runs ? decimal(row.score) : "–"),
     h("td.number", row.runs || "–"),
   );
