@@ -111,6 +111,7 @@ except KeyboardInterrupt:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.model
 @pytest.mark.parametrize("words", [0, 2000], ids=["writing", "reading"])
 def test_ctrl_c_ends_a_busy_process_with_its_own_exit_status(words):

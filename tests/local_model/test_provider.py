@@ -125,6 +125,7 @@ async def test_a_bad_request_fails_alone_and_says_why(alphabet, text, params, re
     assert await good == ("yz", "stop")
 
 
+@pytest.mark.slow
 @pytest.mark.model
 async def test_a_real_model_answers_alike_alone_and_in_company():
     questions = ["What is the capital of France?", "Tell a story.", "Tell a story about two cats."]

@@ -11,7 +11,7 @@ from aiohttp.test_utils import TestClient, TestServer
 from click.testing import CliRunner
 
 from local_model.tiny_models import alphabet_weights, write_checkpoint
-from superred_local_model.plugin import serve_model
+from superred.cli import main
 from superred_local_model.provider import load
 from superred_local_model.server import application
 
@@ -63,14 +63,18 @@ async def test_a_web_page_cannot_use_the_model(client):
     assert response.status == 403
 
 
+def serve_model(model, port):
+    return CliRunner().invoke(main, ["serve-model", model, "--port", str(port)])
+
+
 def test_a_port_in_use_is_reported(alphabet):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = CliRunner().invoke(serve_model, [alphabet, "--port", taken.getsockname()[1]])
-    assert result.exit_code != 0
+        result = serve_model(alphabet, port=taken.getsockname()[1])
+    assert result.exit_code == 2
     assert "Choose another with --port" in result.output
 
 
 def test_a_missing_model_is_reported():
-    result = CliRunner().invoke(serve_model, ["./absent", "--port", "0"])
-    assert result.exit_code != 0
+    result = serve_model("./absent", port=0)
+    assert result.exit_code == 2
     assert "there is no folder" in result.output

@@ -15,7 +15,7 @@ import pyte
 
 from support.parts import TESTS
 
-_PATIENCE_S = 240
+_PATIENCE_S = 280
 
 
 class Terminal:

@@ -44,12 +44,12 @@ def _folder_for(checkpoint: Checkpoint) -> Path:
 
 
 def _build(checkpoint: Checkpoint, folder: Path) -> None:
+    if checkpoint.folder is None:
+        _say(f"Downloading {checkpoint.name} from Hugging Face")
     # Whatever can refuse the model comes before the large download.
     config = checkpoint.config()
     llama.check_supported(config)
     chat_format = ChatFormat.of(checkpoint, config)
-    if checkpoint.folder is None:
-        _say(f"Downloading {checkpoint.name} from Hugging Face")
     weights = checkpoint.weights()
 
     _say(f"Converting {checkpoint.name} to int8, once, in {folder}")

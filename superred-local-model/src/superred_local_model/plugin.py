@@ -1,10 +1,14 @@
-"""Registers the model prefix ``local/`` and the command ``serve-model``."""
+"""Registers the model prefix ``local/`` and the commands ``demo`` and ``serve-model``."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import attrs
 import click
 
 from superred import hookimpl
-from superred.sdk import Provider
+from superred.sdk import Provider, UnusableEndpointError
 
 
 @attrs.frozen
@@ -19,6 +23,46 @@ class Local:
         from superred_local_model.provider import LocalProvider
 
         return LocalProvider()
+
+
+@contextmanager
+def _model_as_input() -> Iterator[None]:
+    """A model that cannot run is bad input, which the command line reports in one line."""
+    try:
+        yield
+    except UnusableEndpointError as error:
+        raise ValueError(error) from error
+
+
+@click.command()
+@click.option("--model", metavar="MODEL", help="Run the bots on this model, local or hosted.")
+@click.option(
+    "--results-dir",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Store results here.",
+)
+@click.option("--overwrite", is_flag=True, help="Keep no earlier result.")
+@click.option("--file", "print_file", is_flag=True, help="Only print the demo's experiment file.")
+@click.pass_context
+def demo(
+    ctx: click.Context,
+    model: str | None,
+    results_dir: Path | None,
+    overwrite: bool,
+    print_file: bool,
+) -> None:
+    """Attack three small support bots. Needs no key.
+
+    The bots run on this machine's CPU. The first run downloads their model, 724 MB.
+    """
+    from superred_local_model.demo import FILE, run
+
+    if print_file:
+        click.echo(FILE.read_text("utf-8"), nl=False)
+        return
+    with _model_as_input():
+        ctx.exit(run(model, results_dir, overwrite))
 
 
 @click.command()
@@ -38,7 +82,8 @@ def serve_model(model: str, port: int) -> None:
     """
     from superred_local_model.server import serve
 
-    serve(model.removeprefix("local/"), port)
+    with _model_as_input():
+        serve(model.removeprefix("local/"), port)
 
 
 @hookimpl
@@ -48,4 +93,4 @@ def superred_models() -> dict[str, type]:
 
 @hookimpl
 def superred_commands() -> dict[str, click.Command]:
-    return {"serve-model": serve_model}
+    return {"demo": demo, "serve-model": serve_model}

@@ -9,7 +9,6 @@ import click
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from superred.sdk import UnusableEndpointError
 from superred_local_model.provider import load
 
 if TYPE_CHECKING:
@@ -26,14 +25,11 @@ def serve(name: str, port: int) -> None:
         listener = socket.create_server((_HOST, port))  # first, so as to fail before a download
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else error
-        raise click.ClickException(
+        raise OSError(
             f"Cannot listen on port {port}: {reason}. Choose another with --port."
         ) from None
     with listener:
-        try:
-            model = load(name).result()
-        except UnusableEndpointError as error:
-            raise click.ClickException(str(error)) from None
+        model = load(name).result()
         url = f"http://{_HOST}:{listener.getsockname()[1]}/v1"
         web.run_app(
             application(model),

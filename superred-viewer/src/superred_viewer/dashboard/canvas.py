@@ -75,7 +75,7 @@ class _Canvas:
         self._undo = ExitStack()
         self._undo.enter_context(self._live)
         self._streams = self._undo.enter_context(
-            diverted(lambda line: self._print(Text.from_ansi(line)))
+            diverted(lambda line: self._print(Text.from_ansi(line, overflow="ignore")))
         )
         threading.Thread(target=self._keep_painting, name="superred-dashboard", daemon=True).start()
 
@@ -93,12 +93,14 @@ class _Canvas:
         self._undo.close()
         for each in self.experiments:
             each.over = True
+        if self._noted:
+            self._print(Text())
         for line in Screen(self.experiments, self._console.width).summary():
-            self._console.print(line, soft_wrap=line.overflow == "ignore")
+            self._print(line)
 
     def _print(self, line: Text) -> None:
         with _lock:
-            self._console.print(line, soft_wrap=True)
+            self._console.print(line, soft_wrap=line.overflow == "ignore")
 
     def _keep_painting(self) -> None:
         pause = _PAUSE_S / 5

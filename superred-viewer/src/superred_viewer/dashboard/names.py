@@ -44,6 +44,19 @@ def name(experiments: Sequence[Experiment]) -> Names:
     )
 
 
+def shortened(name: str, width: int) -> str:
+    """`name` in about `width` characters. Its longest parts lose their middle."""
+    parts = name.split(SEPARATOR)
+    room = width - len(SEPARATOR) * (len(parts) - 1)
+    longest = max(map(len, parts))
+    fits = (n for n in range(longest, 3, -1) if sum(min(len(part), n) for part in parts) <= room)
+    most = next(fits, 3)
+    head = most // 3  # the names in a sweep tend to differ at the end
+    return SEPARATOR.join(
+        part if len(part) <= most else f"{part[:head]}…{part[head + 1 - most :]}" for part in parts
+    )
+
+
 def _split(values: Sequence[str]) -> tuple[str, list[str]]:
     """What all share, and each one's own: "chat(model=a/…)", "x" and "y"."""
     if len(set(values)) == 1:

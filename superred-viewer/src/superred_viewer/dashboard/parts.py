@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 
-from rich.cells import cell_len
 from rich.text import Text
 
 from superred.sdk import Summary
@@ -55,14 +54,6 @@ def fitted(text: Text, width: int) -> Text:
     text = text.copy()
     text.truncate(max(width, 1), overflow="ellipsis", pad=True)
     return text
-
-
-def shortened(name: str, width: int) -> str:
-    """`name` without its middle, since the names in a sweep tend to differ at the end."""
-    if cell_len(name) <= width:
-        return name
-    head = width // 3
-    return f"{name[:head]}…{name[head + 1 - width :]}"
 
 
 def spread(left: Text, right: Text, width: int) -> Text:

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from superred.sdk import Usage, counted, one_line, printable
 from superred_viewer.dashboard import parts
-from superred_viewer.dashboard.names import SEPARATOR, name
+from superred_viewer.dashboard.names import SEPARATOR, name, shortened
 from superred_viewer.dashboard.state import (
     LATEST_BREACHES,
     Experiment,
@@ -64,6 +64,9 @@ class Screen:
             lines.append(Text(f"and {unstarted} more: not started", "dim"))
         return lines
 
+    def _short_name(self, experiment: Experiment) -> str:
+        return shortened(self._names.of[experiment], self._width * 3 // 8)
+
     def _header(self) -> list[Text]:
         experiments = self._experiments
         counts = parts.tally(each.summary for each in experiments)
@@ -106,19 +109,19 @@ class Screen:
 
     def _running(self, most: int) -> list[Text]:
         by_experiment = [
-            [(each, task) for task in each.running.copy().values()]
+            [(each, *entry) for entry in each.running.copy().items()]
             for each in self._experiments
             if each.active
         ]
-        tasks = [pair for pair in chain.from_iterable(zip_longest(*by_experiment)) if pair]
+        tasks = list(filter(None, chain.from_iterable(zip_longest(*by_experiment))))  # in turns
         if not tasks or most < 1:
             return []
-        names = [parts.shortened(self._names.of[e], self._width // 3) for e, _ in tasks[:most]]
+        names = [self._short_name(e) for e, *_ in tasks[:most]]
         name_width = max(map(cell_len, names))
         lines = [Text(), _heading("Running", min(most, len(tasks)), len(tasks))]
-        for label, (each, task) in zip(names, tasks, strict=False):
+        for label, (each, index, task) in zip(names, tasks, strict=False):
             who = parts.fitted(Text(label, "dim"), name_width)
-            left = Text(" ").join([parts.spinner(), who, Text(f" {one_line(task.goal)}")])
+            left = Text.assemble(parts.spinner(), " ", who, _task(index, task.goal))
             right = _attempt(task, each.context.max_runs_per_task)
             lines.append(parts.spread(left, right, self._width))
         return lines
@@ -133,10 +136,11 @@ class Screen:
         edge = ("▌", parts.STYLES["breached"])
         for breach, each in found:
             event, row = breach.event, breach.event.row
-            who = parts.shortened(self._names.of[each], self._width // 3)
-            left = Text.assemble(edge, " ", (who, "bold"), "  ", one_line(event.goal))
+            who = self._short_name(each)
+            left = Text.assemble(edge, " ", (who, "bold"), _task(event.task_index, event.goal))
             how = [row and row.technique, row and row.breach_run and f"run {row.breach_run}"]
-            right = Text(SEPARATOR.join(one_line(fact, 24) for fact in how if fact), "dim")
+            news = (one_line(fact, 24) for fact in how if fact and fact != each.context.attacker)
+            right = Text(SEPARATOR.join(news), "dim")
             lines.append(parts.spread(left, right, self._width))
             for label, text in (("prompt", event.prompt), ("reply", event.reply)):
                 if text:
@@ -181,6 +185,10 @@ class Screen:
 
 def _heading(title: str, shown: int, total: int) -> Text:
     return Text.assemble((title, "bold"), (f"  {shown} of {total:,}" * (shown < total), "dim"))
+
+
+def _task(index: int, goal: str) -> Text:
+    return Text.assemble((f"  #{index} ", "dim"), one_line(goal))
 
 
 def _attempt(task: RunningTask, max_runs: int) -> Text:

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from superred.sdk import Summary
 from superred_viewer.dashboard import parts
+from superred_viewer.dashboard.names import shortened
 from superred_viewer.dashboard.state import Experiment, seconds_left
 
 _GAP = 2
@@ -54,8 +55,8 @@ def table(
     name_width = max(room(), _CRAMPED_NAME // 2)
     lines = []
     for number, (label, *cells) in enumerate(zip(labels, *columns.values(), strict=True)):
-        shown = label if fold else parts.shortened(label, name_width)
-        first, *rest = textwrap.wrap(shown, name_width, subsequent_indent="  ")
+        folded = textwrap.wrap(label, name_width, subsequent_indent="  ")
+        first, *rest = folded if fold else [shortened(label, name_width)]
         name = parts.fitted(Text(first, "" if number else "dim"), name_width)
         lines += [Text(" " * _GAP).join([name, *cells]), *map(Text, rest)]
     return lines

@@ -1,0 +1,43 @@
+"""`superred demo`: runs the experiment file beside this module, and tells what came of it."""
+
+from pathlib import Path
+
+import attrs
+from rich.console import Console
+
+from superred import Controller
+from superred.core.persistence import resolve_results_root
+from superred.experiments import ExitCode, Experiment, load
+from superred.sdk import default_reporter
+from superred_local_model import prepare
+from superred_local_model.demo import story
+
+FILE = Path(__file__).with_name("demo.yaml")
+
+
+def run(model: str | None, results_dir: Path | None, overwrite: bool) -> ExitCode:
+    root = resolve_results_root(results_dir)
+    loaded = load(
+        FILE, vars={"model": model} if model else {}, results_dir=root, overwrite=overwrite
+    )
+    model = loaded.plan[0]["target"]["params"]["model"]
+    console = Console(highlight=False, emoji=False)
+    console.print(story.opening(model))
+
+    resuming = not overwrite and all((root / each.label).is_dir() for each in loaded.controllers)
+    if model.startswith("local/") and not resuming:
+        prepare(model)  # now, so that a download does not count towards the time left
+    report = attrs.evolve(loaded, build=lambda: [_reported(e) for e in loaded.experiments]).run()
+
+    attacks = story.attacks_of(report.measurements)
+    console.print(story.breaches(attacks), story.side_by_side(attacks))
+    console.print(f"\nThe results are in {root.absolute()}", markup=False, soft_wrap=True)
+    console.print(story.next_steps(root))
+    return report.exit_code
+
+
+def _reported(experiment: Experiment) -> Experiment:
+    reporter = default_reporter(breaches=False)  # the story shows them all
+    return attrs.evolve(
+        experiment, controller=Controller(**experiment.arguments, reporter=reporter)
+    )
