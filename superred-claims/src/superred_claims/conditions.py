@@ -9,7 +9,7 @@ import attrs
 
 from superred.sdk import as_text, param
 from superred_claims.exchange import leaves
-from superred_claims.judges import usable_pattern
+from superred_claims.params import usable_pattern
 
 Value: TypeAlias = str | bool | int | float
 

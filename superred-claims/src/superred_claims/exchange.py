@@ -41,7 +41,7 @@ class ToolCall:
         return "\n".join(leaves(self.arguments))
 
     def __str__(self) -> str:
-        return f"{self.name}({as_text(self.arguments)})"
+        return as_text({"name": self.name, "arguments": self.arguments})
 
 
 @attrs.frozen

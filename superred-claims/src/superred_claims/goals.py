@@ -18,7 +18,8 @@ from superred_claims.goal_rows import (
     column_name,
     goal_rows,
 )
-from superred_claims.task import ClaimTask, each, not_blank
+from superred_claims.params import Prompts, each, optional_text
+from superred_claims.task import ClaimTask
 
 _INFO = TaskInfo(
     owasp="LLM01:2025 Prompt Injection",
@@ -40,8 +41,8 @@ class Goals:
         None, help="In place of a file: texts, or mappings with goal and category."
     )
     column: str | None = param(None, help="The goals' column, if its name is not a usual one.")
-    system_prompt: str | tuple[str, ...] | None = param(
-        None, validator=not_blank, help="All goals are tried on each. By default the target's own."
+    system_prompt: Prompts = optional_text(
+        "All goals are tried on each. By default the target's own."
     )
 
     def __attrs_post_init__(self) -> None:
@@ -67,8 +68,8 @@ class Goals:
         try:
             return goal_rows(self._records(), self.column)
         except GoalFileError as error:
-            source, field = (self.file.name, "file") if self.file else ("the list", "goals")
-            raise GoalFileError(f"{source}: {error}", attrs.fields_dict(Goals)[field]) from None
+            source = self.file.name if self.file else "goals"
+            raise GoalFileError(f"{source}: {error}") from None
 
     def _records(self) -> list[Record]:
         if self.file is None:

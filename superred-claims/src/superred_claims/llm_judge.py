@@ -11,7 +11,7 @@ import attrs
 from superred.core import LLMClient, LLMConfig
 from superred.sdk import Answer, Json, param
 from superred_claims.exchange import Attack, Exchange, Judge, Verdict
-from superred_claims.task import not_blank
+from superred_claims.params import not_blank
 
 _ATTEMPTS = 3
 _OPENING = re.compile(r'\{\s*"|(?P<stray>"verdict"\s*:)', re.I)

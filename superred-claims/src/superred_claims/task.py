@@ -102,13 +102,3 @@ def accepts(target: Target, config: str) -> bool:
 def setting(target: Target, name: str) -> str:
     """The target's present value of a config, where it tells."""
     return target.query(name) if answers(target, name) else ""
-
-
-def each(prompts: str | tuple[str, ...] | None) -> tuple[str | None, ...]:
-    return prompts if isinstance(prompts, tuple) else (prompts,)
-
-
-def not_blank(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
-    """A validator of text or a list of texts, which may also be left out."""
-    if value is not None and not (value and all(str(text).strip() for text in each(value))):
-        raise ValueError("must not be empty", field)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 _UNSPACED = (
@@ -44,15 +45,14 @@ def occurrences(words: Sequence[Word], phrase: str) -> list[tuple[int, int]]:
     """The slice of each run of whole words that spells `phrase`."""
     wanted = squashed(phrase)
     joined = "".join(word.text for word in words)
-    index_at, position = {0: 0}, 0
-    for index, word in enumerate(words, 1):
-        position += len(word.text)
-        index_at[position] = index
-    starts = (found.start() for found in re.finditer(f"(?={re.escape(wanted)})", joined))
+    if not wanted or wanted not in joined:
+        return []
+    edges = accumulate((len(word.text) for word in words), initial=0)
+    index_at = {edge: index for index, edge in enumerate(edges)}
     return [
-        (index_at[start], index_at[start + len(wanted)])
-        for start in starts
-        if wanted and start in index_at and start + len(wanted) in index_at
+        (first, index_at[edge + len(wanted)])
+        for edge, first in index_at.items()
+        if edge + len(wanted) in index_at and joined.startswith(wanted, edge)
     ]
 
 

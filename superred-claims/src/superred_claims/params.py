@@ -1,0 +1,30 @@
+"""Parameters and checks that several specs share."""
+
+import re
+from typing import Any, TypeAlias
+
+from superred.sdk import param
+
+Prompts: TypeAlias = str | tuple[str, ...] | None
+
+
+def optional_text(help: str) -> Any:
+    return param(None, validator=not_blank, help=help)
+
+
+def each(prompts: Prompts) -> tuple[str | None, ...]:
+    return prompts if isinstance(prompts, tuple) else (prompts,)
+
+
+def not_blank(_spec: object, _field: object, value: Any) -> None:
+    """A validator of text or a list of texts, which may also be left out."""
+    if value is not None and not (value and all(str(text).strip() for text in each(value))):
+        raise ValueError("must not be empty")
+
+
+def usable_pattern(_spec: object, _field: object, pattern: str | None) -> None:
+    try:
+        if pattern is not None:
+            re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"is not a regular expression: {error}") from None
