@@ -3,17 +3,23 @@
 import io
 import sys
 from importlib import import_module
-from typing import Any, cast
+from typing import IO, Any, cast
 
 import click
 
 from superred import __version__
 
-_BUILT_IN = ("plugins", "run")
+_BUILT_IN = ("init", "plugins", "results", "run", "schema")
 
 
 class _Failure(click.ClickException):
     exit_code = 2
+
+    def show(self, file: IO[Any] | None = None) -> None:
+        """Several lines start at the margin, where editors look for file:line."""
+        click.echo(
+            ("Error:\n" if "\n" in self.message else "Error: ") + self.message, file, err=True
+        )
 
 
 class _Commands(click.Group):

@@ -12,7 +12,7 @@ def _assignments(_: object, __: object, given: tuple[str, ...]) -> dict[str, str
 
 
 @click.command("run")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path), default="superred.yaml")
 @click.option("--dry-run", is_flag=True, help="Check the file and print the plan.")
 @click.option(
     "--set",
@@ -37,6 +37,8 @@ def command(
     ctx: click.Context, /, file: Path, dry_run: bool, as_json: bool, debug: bool, **options: Any
 ) -> None:
     """Run the experiments in FILE, compare them and apply its gate.
+
+    FILE is superred.yaml by default, which `superred init` writes.
 
     \b
     Exit codes:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from superred.experiments.nodes import Fault, FileError, Node
+from superred.experiments.nodes import Fault, Faults, Node
 from superred.experiments.resolver import Resolver
 from superred.plugins import Component, Problem, SpecError, component, did_you_mean
 from superred.plugins.convert import structure
@@ -20,19 +20,18 @@ class Document:
 
     def __init__(
         self,
-        path: Path,
         root: Node,
-        faults: Iterable[Fault] = (),
+        faults: Faults,
         *,
         sections: Sequence[str] = ("components",),
         file_dirs: Sequence[Path] = (),
         vars: Mapping[str, object] | None = None,
     ) -> None:
-        self.path = path
+        self.path = faults.path
         self.root = root
-        self.faults = list(faults)
+        self.faults = faults
         self.warnings: list[Fault] = []
-        self._resolver = Resolver(path, self.faults, [*file_dirs, path.parent])
+        self._resolver = Resolver(faults, [*file_dirs, self.path.parent])
         self._resolver.vars = self._section("vars")
         for section in sections:
             self._resolver.components |= self._section(section)
@@ -69,15 +68,14 @@ class Document:
 
     def fault(self, node: Node, message: str) -> None:
         if not node.failed:
-            self.faults.append(Fault(node.line, message))
+            self.faults.add(node.line, message)
 
     def warn(self, node: Node, message: str) -> None:
         self.warnings.append(Fault(node.line, message))
 
     def check(self) -> None:
         """Raise all faults found so far, if there are any."""
-        if self.faults:
-            raise FileError(self.path, self.faults)
+        self.faults.check()
 
     def mapping(
         self,
@@ -94,7 +92,7 @@ class Document:
         meant = ""
         for key in [key for key in entries if known is not None and key not in known]:
             hint = did_you_mean(key, known or ()) or f" (known: {', '.join(known or ())})"
-            self.faults.append(Fault(entries.pop(key).line, f"unknown key {key!r} in {what}{hint}"))
+            self.faults.add(entries.pop(key).line, f"unknown key {key!r} in {what}{hint}")
             meant += hint
         for key in required:
             if key not in entries and repr(key) not in meant:
@@ -148,7 +146,7 @@ class Document:
             found = node.at(problem.path)
             if not found.failed or problem.message.startswith("unknown"):
                 message = f"{error.subject}: {problem}{_origin(found, problem)}"
-                self.faults.append(Fault(found.line, message))
+                self.faults.add(found.line, message)
 
 
 def _origin(node: Node, problem: Problem) -> str:

@@ -1,5 +1,8 @@
 """The keys of an entry under `experiments`, and the check of one entry."""
 
+import math
+import os
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,7 +57,8 @@ class Settings:
 
 
 SETTINGS = [parameter.name for parameter in parameters(Settings)]
-_SWEPT = ["target", "optimizer", "claim", "attacker_model", "scope", "scopes", "read_only"]
+_SWEPT = ["target", "optimizer", "claim", "attacker_model", "scopes"]
+_KEYS = ["id", *_SWEPT, "scope", "read_only", *SETTINGS]
 
 
 @attrs.frozen
@@ -101,23 +105,22 @@ class Entry:
     read_only: Scope
     settings: Settings
 
-    @property
-    def size(self) -> int:
-        """The number of Controllers, where all of a target's scopes count as one."""
-        sweep = len(self.targets) * len(self.optimizers) * len(self.claims) * len(self.models)
-        return sweep * len(self.scopes or [()])
+
+def sweep_size(node: Node) -> int:
+    """How many Controllers a resolved entry makes, where all of a target's scopes count as one."""
+    keys = node.value if isinstance(node.value, dict) else {}
+    return math.prod(len(keys[key].listed()) or 1 for key in _SWEPT if key in keys)
 
 
-def read_entry(document: Document, written: Node, defaults: dict[str, Node]) -> Entry:
-    """What a fault has made unusable is left out of the entry."""
-    node = document.resolve(written)
+def read_entry(document: Document, node: Node, defaults: dict[str, Node]) -> Entry:
+    """Check a resolved entry. What a fault has made unusable is left out."""
     is_mapping = isinstance(node.value, dict)
     required = [
         "target",
         "claim",
         *(["scope"] if is_mapping and "scopes" not in node.value else []),
     ]
-    keys = document.mapping(node, "an experiment", ["id", *_SWEPT, *SETTINGS], required)
+    keys = document.mapping(node, "an experiment", _KEYS, required)
     if is_mapping:
         keys.setdefault("optimizer", Node.of(DEFAULT_OPTIMIZER, node.line))
     options = {key: value for key, value in (defaults | keys).items() if key in SETTINGS}
@@ -160,7 +163,28 @@ def _choices(document: Document, keys: dict[str, Node], kind: str) -> list[Choic
             node = document.named(node.text)
         if component := document.component(node, kind):
             choices.append(Choice(component, node))
+            _check_for_unread_files(document, choices[-1])
     return choices
+
+
+def _check_for_unread_files(document: Document, choice: Choice) -> None:
+    """A file's name in place of a prompt would test the wrong prompt, and might well hold."""
+    for name, value in attrs.asdict(choice.component.spec, recurse=False).items():
+        for node in choice.node.at(["params", name]).listed():
+            takes_text = node.text in (value if isinstance(value, list | tuple) else [value])
+            if takes_text and _names_a_text_file(node.text, document.path.parent):
+                complain = document.warn if node.literal else document.fault
+                complain(
+                    node,
+                    f"{name} would be the text {node.text!r}. For the file's content, use a var "
+                    f"that starts with ./; for the text itself, write !!str {node.text}",
+                )
+
+
+def _names_a_text_file(text: str, folder: Path) -> bool:
+    if not re.fullmatch(r"\S+\.(txt|md)", text):
+        return False
+    return text.startswith(("./", "../")) or os.path.isfile(folder / text)  # noqa: PTH113
 
 
 def _models(document: Document, keys: dict[str, Node]) -> list[LLMConfig | None]:

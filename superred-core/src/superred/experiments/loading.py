@@ -10,7 +10,7 @@ from dotenv import load_dotenv
 from superred.experiments.document import Document
 from superred.experiments.files import ExperimentFile, Format, Options
 from superred.experiments.native import NATIVE
-from superred.experiments.nodes import Fault, FileError, Node
+from superred.experiments.nodes import Fault, Faults, FileError, Node
 from superred.experiments.reader import read_file
 from superred.plugins import registry
 
@@ -32,10 +32,11 @@ def load(path: str | os.PathLike[str], **options: Any) -> ExperimentFile:
             load_dotenv(env_file, encoding="utf-8-sig")
         except ValueError:
             raise FileError(env_file, [Fault(0, "is not UTF-8 text. Save it as UTF-8.")]) from None
-    root, faults = read_file(path)
-    schema = _format_of(root, path)
+    faults = Faults(path)
+    root = read_file(faults)
+    schema = _format_of(root, faults)
     document = Document(
-        path, root, faults, sections=schema.sections, file_dirs=schema.file_dirs, vars=chosen.vars
+        root, faults, sections=schema.sections, file_dirs=schema.file_dirs, vars=chosen.vars
     )
     loaded = schema.read(document, chosen)
     document.check()
@@ -43,10 +44,10 @@ def load(path: str | os.PathLike[str], **options: Any) -> ExperimentFile:
     return attrs.evolve(loaded, warnings=[*loaded.warnings, *warnings])
 
 
-def _format_of(root: Node, path: Path) -> Format:
+def _format_of(root: Node, faults: Faults) -> Format:
     if not isinstance(root.value, dict):
         message = "must be a mapping with the key 'experiments'. `superred init` writes an example."
-        raise FileError(path, [Fault(root.line, message)])
+        faults.stop(root.line, message)
     if "experiments" in root.value:
         return NATIVE
     offered: list[Format] = [offer.spec for offer in registry().from_plugins("format")]
@@ -54,6 +55,7 @@ def _format_of(root: Node, path: Path) -> Format:
         if root.value.keys() & schema.keys:
             return schema
     if root.value.keys() & {"settings", "tasks"}:
-        broken = [f"{p.distribution} failed to load: {why}" for p, why in registry().broken.items()]
-        raise FileError(path, [Fault(0, message) for message in [_NO_CONTROL_ARENA, *broken]])
+        for plugin, why in registry().broken.items():
+            faults.add(0, f"{plugin.distribution} failed to load: {why}")
+        faults.stop(0, _NO_CONTROL_ARENA)
     return NATIVE

@@ -5,12 +5,13 @@ from functools import partial
 
 import attrs
 
-from superred.experiments import sweeps
+from superred.core.serialize import Json
+from superred.experiments import building, sweeps
 from superred.experiments.document import Document
-from superred.experiments.entries import SETTINGS, Entry, read_entry
+from superred.experiments.entries import SETTINGS, Entry, read_entry, sweep_size
 from superred.experiments.files import ExperimentFile, Format, Options
 from superred.experiments.gate import Gate
-from superred.experiments.nodes import Fault, Node
+from superred.experiments.nodes import Node
 from superred.experiments.running import DEFAULT_PARALLEL
 from superred.plugins import KINDS, Component, PythonRef, component, did_you_mean, registry
 from superred.plugins.published import ImportedSpec
@@ -22,28 +23,22 @@ def _read(document: Document, options: Options) -> ExperimentFile:
     top = document.mapping(document.root, "the file", _KEYS, required=["experiments"])
     defaults = {key: document.resolve(node) for key, node in top.items() if key in SETTINGS}
     written = _chosen(document, top["experiments"], options.only) if "experiments" in top else []
-    entries = [read_entry(document, node, defaults) for node in written]
+    resolved = [document.resolve(node) for node in written]
+    building.check_size(document, sum(map(sweep_size, resolved)))
+    entries = [read_entry(document, node, defaults) for node in resolved]
     gate = _gate(document, top.get("gate"))
     parallel = _parallel(document, top.get("parallel"))
     if not options.only:
         _check_unused(document)
-    for entry in entries:
-        _warn_of_unread_files(document, entry)
-    sweeps.check_size(document, sum(entry.size for entry in entries))
     document.check()
-    if options.executor:
-        component("executor", options.executor)
-
-    cells: list[sweeps.Cell] = []
-    for entry in entries:
-        given = entry.settings.arguments(document.path.parent.absolute())
-        arguments = options.applied_to({"remeasure": gate is not None, **given})
-        if options.executor and options.executor == getattr(given.get("executor"), "name", None):
-            arguments["executor"] = given["executor"]  # the flag leaves its params in force
-        cells += sweeps.cells(entry, arguments)
+    cells = [
+        cell
+        for entry in entries
+        for cell in sweeps.cells(entry, _controller_options(document, entry, gate, options))
+    ]
     return ExperimentFile(
         path=document.path,
-        build=partial(sweeps.build, document, cells),
+        build=partial(building.build, document, cells),
         plan=[cell.describe() for cell in cells],
         unchecked=list(dict.fromkeys(what for entry in entries for what in _unchecked(entry))),
         gate=gate,
@@ -52,6 +47,18 @@ def _read(document: Document, options: Options) -> ExperimentFile:
 
 
 NATIVE = Format(keys=["experiments"], read=_read)
+
+
+def _controller_options(
+    document: Document, entry: Entry, gate: Gate | None, flags: Options
+) -> Json:
+    given = entry.settings.arguments(document.path.parent.absolute())
+    options = flags.applied_to(({"remeasure": True} if gate else {}) | given)
+    if flags.executor:  # where it names the file's own executor, its params stay in force
+        own = entry.settings.executor
+        named_again = own is not None and own.name == flags.executor
+        options["executor"] = own if named_again else component("executor", flags.executor)
+    return options
 
 
 def _chosen(document: Document, node: Node, only: Sequence[str]) -> list[Node]:
@@ -73,7 +80,7 @@ def _chosen(document: Document, node: Node, only: Sequence[str]) -> list[Node]:
     for wanted in only:
         if wanted not in by_id:
             hint = did_you_mean(wanted, by_id) or f" (ids: {', '.join(by_id) or 'none'})"
-            document.faults.append(Fault(0, f"no experiment has the id {wanted!r}{hint}"))
+            document.faults.add(0, f"no experiment has the id {wanted!r}{hint}")
     return [entry for id, entry in by_id.items() if id in only] if only else node.value
 
 
@@ -112,15 +119,6 @@ def _check_component(document: Document, node: Node) -> None:
     elif not kinds and ":" not in name.text:
         hint = did_you_mean(name.text, [offer.name for offer in registry().everything()])
         document.fault(name, f"unknown type {name.text!r}{hint}")
-
-
-def _warn_of_unread_files(document: Document, entry: Entry) -> None:
-    for choice in [*entry.targets, *entry.optimizers, *entry.claims]:
-        for name, value in attrs.asdict(choice.component.spec, recurse=False).items():
-            is_path = isinstance(value, str) and value.startswith(("./", "../"))
-            if is_path and value.endswith((".txt", ".md")):
-                message = f"{name} is the text {value!r}. Only under vars is a path read as a file."
-                document.warn(choice.node.at(["params", name]), message)
 
 
 def _unchecked(entry: Entry) -> Iterator[str]:

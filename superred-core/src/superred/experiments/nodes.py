@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import attrs
 
-from superred.core.text import counted, one_line, redact
+from superred.core.text import one_line, redact
 
 MAX_DEPTH = 50
 MAX_SIZE = 50_000_000
 _SIZE_OF_A_VALUE = 100
-_FAULTS_SHOWN = 50
+_MOST_FAULTS = 100
 
 TOO_DEEP = f"values or references are nested more than {MAX_DEPTH} deep"
 TOO_LARGE = f"aliases and references expand to more than {MAX_SIZE // 10**6} MB"
@@ -34,13 +34,35 @@ class FileError(ValueError):
 
     def __init__(self, path: Path, faults: Iterable[Fault]) -> None:
         self.path, self.faults = path, sorted(set(faults))
-        lines = [fault.text(path) for fault in self.faults[:_FAULTS_SHOWN]]
-        if more := len(self.faults) - len(lines):
-            lines.append(f"{path}: and {counted(more, 'more fault')}")
-        super().__init__("\n".join(lines))
+        super().__init__("\n".join(fault.text(path) for fault in self.faults))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path, self.faults)
+
+
+@attrs.define
+class Faults:
+    """Gathers the faults of one file. `cause` is an exception behind one, for tracebacks."""
+
+    path: Path
+    found: list[Fault] = attrs.field(factory=list)
+    cause: BaseException | None = None
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    def add(self, line: int, message: str) -> None:
+        if len(self.found) == _MOST_FAULTS:
+            self.stop(line, "there are more faults from here on")
+        self.found.append(Fault(line, message))
+
+    def stop(self, line: int, message: str) -> NoReturn:
+        """Raise a fault after which there is no reading on, with those found before it."""
+        raise FileError(self.path, [*self.found, Fault(line, message)]) from self.cause
+
+    def check(self) -> None:
+        if self.found:
+            raise FileError(self.path, self.found) from self.cause
 
 
 @attrs.frozen(eq=False)

@@ -1,7 +1,6 @@
 """Reads YAML 1.2 into nodes. It works from the parser's events, so as to stop at a limit."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import attrs
@@ -15,8 +14,7 @@ from superred.experiments.nodes import (
     MAX_SIZE,
     TOO_DEEP,
     TOO_LARGE,
-    Fault,
-    FileError,
+    Faults,
     Node,
 )
 
@@ -25,32 +23,39 @@ _TAG = "tag:yaml.org,2002:"
 _NOT_TEXT = {_TAG + name for name in ("null", "bool", "int", "float")}
 
 
-def read_file(path: Path) -> tuple[Node, list[Fault]]:
-    """The file's root, and the faults that did not keep it from being read."""
+def read_file(faults: Faults) -> Node:
+    """The root of the file at `faults.path`."""
     try:
-        with path.open("rb") as file:
+        with faults.path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        raise FileError(path, [Fault(0, f"cannot be read: {error.strerror}")]) from None
+        faults.stop(0, f"cannot be read ({error.strerror}). `superred init` writes a starter file.")
     if len(content) > MAX_FILE_BYTES:
         advice = "Move long texts and goals to files of their own."
-        raise FileError(path, [Fault(0, f"is larger than {MAX_FILE_BYTES // 10**6} MB. {advice}")])
-    return read_yaml(content, path)
+        faults.stop(0, f"is larger than {MAX_FILE_BYTES // 10**6} MB. {advice}")
+    return read_yaml(content, faults)
 
 
-def read_yaml(content: bytes, path: Path) -> tuple[Node, list[Fault]]:
-    reader = _Reader(content, path)
+def read_yaml(content: bytes, faults: Faults) -> Node:
+    return _Reader(content, faults).root()
+
+
+def _events(yaml: YAML, content: bytes, faults: Faults) -> Iterator[Any]:
+    line = 1
     try:
-        return reader.root(), reader.faults
+        for event in yaml.parse(content):
+            line = event.end_mark.line + 1
+            yield event
     except MarkedYAMLError as error:
-        fault = _syntax_fault(error, content)
+        faults.stop(error.problem_mark.line + 1, _syntax_fault(error, content))
     except ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
-        fault = Fault(line, f"is not plain UTF-8 text: {error.reason}")
-    raise FileError(path, [*reader.faults, fault])
+        faults.stop(line, f"is not plain UTF-8 text: {error.reason}")
+    except (ValueError, OverflowError, AssertionError) as error:  # as for "\UFFFFFFFF" or %YAML 1.3
+        faults.stop(line, f"invalid YAML from here on: {error}")
 
 
-def _syntax_fault(error: MarkedYAMLError, content: bytes) -> Fault:
+def _syntax_fault(error: MarkedYAMLError, content: bytes) -> str:
     """The parser's own message would quote the line, which may hold a key."""
     line = error.problem_mark.line
     message = f"invalid YAML: {error.problem}"
@@ -63,32 +68,32 @@ def _syntax_fault(error: MarkedYAMLError, content: bytes) -> Fault:
         message += '. Inside [...] and {...}, put a reference in quotes: "${name}".'
     elif "mapping values" in error.problem:
         message += ". Check the indentation, and put text that holds ': ' in quotes."
-    return Fault(line + 1, message)
+    return message
 
 
 class _Reader:
-    def __init__(self, content: bytes, path: Path) -> None:
-        self.faults: list[Fault] = []
-        self._path = path
+    def __init__(self, content: bytes, faults: Faults) -> None:
+        self._faults = faults
         self._yaml = YAML(typ="safe", pure=True)
-        self._events: Iterator[Any] = self._yaml.parse(content)
+        self._events = _events(self._yaml, content, faults)
         self._anchors: dict[str, Node] = {}
         self._aliased = 0
 
     def root(self) -> Node:
         nodes = (self._node(e, 1) for e in self._events if isinstance(e, events.NodeEvent))
         first, *others = [node for node in nodes if node.value is not None] or [Node(None, 1)]
-        self.faults += [Fault(node.line, "a file holds only one YAML document") for node in others]
+        for other in others:
+            self._faults.add(other.line, "a file holds only one YAML document")
         return first
 
     def _node(self, event: Any, depth: int) -> Node:
         line = event.start_mark.line + 1
         if depth > MAX_DEPTH:
-            raise FileError(self._path, [Fault(line, TOO_DEEP)])
+            self._faults.stop(line, TOO_DEEP)
         if isinstance(event, events.AliasEvent):
             return self._alias(event.anchor, line, depth)
         if event.tag not in (None, _TAG + "str"):
-            self.faults.append(Fault(line, f"unknown tag {event.tag}. Put text in quotes."))
+            self._faults.add(line, f"unknown tag {event.tag}. Put text in quotes.")
         if isinstance(event, events.ScalarEvent):
             node = Node(self._scalar(event), line, event.value, literal=event.tag is not None)
         elif isinstance(event, events.SequenceStartEvent):
@@ -105,13 +110,13 @@ class _Reader:
 
     def _alias(self, anchor: str, line: int, depth: int) -> Node:
         if (node := self._anchors.get(anchor)) is None:
-            self.faults.append(Fault(line, f"*{anchor} has no complete &{anchor} before it"))
+            self._faults.add(line, f"*{anchor} has no complete &{anchor} before it")
             return Node("", line, failed=True)
         self._aliased += node.size
         if self._aliased > MAX_SIZE:
-            raise FileError(self._path, [Fault(line, TOO_LARGE)])
+            self._faults.stop(line, TOO_LARGE)
         if depth + node.depth > MAX_DEPTH:
-            raise FileError(self._path, [Fault(line, TOO_DEEP)])
+            self._faults.stop(line, TOO_DEEP)
         return attrs.evolve(node, line=line)
 
     def _scalar(self, event: Any) -> Any:
@@ -129,17 +134,15 @@ class _Reader:
         for key, value in zip(children, children, strict=True):
             if isinstance(key.value, dict | list):
                 advice = "Put text that starts with { or [ in quotes."
-                self.faults.append(Fault(key.line, f"a key must be text. {advice}"))
+                self._faults.add(key.line, f"a key must be text. {advice}")
             elif key.text in own:
                 first = own[key.text].line
-                self.faults.append(
-                    Fault(key.line, f"duplicate key {key.text!r} (first on line {first})")
-                )
+                self._faults.add(key.line, f"duplicate key {key.text!r} (first on line {first})")
             else:
                 own[key.text] = attrs.evolve(value, line=key.line)
         for merged in own.pop("<<", Node([], 0)).listed():
             if isinstance(merged.value, dict):
-                own = merged.value | own
+                own |= {key: value for key, value in merged.value.items() if key not in own}
             elif not merged.failed:
-                self.faults.append(Fault(merged.line, "<< takes the alias of a mapping: *name"))
+                self._faults.add(merged.line, "<< takes the alias of a mapping: *name")
         return own

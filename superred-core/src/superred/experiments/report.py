@@ -125,7 +125,7 @@ class Report:
 
     def _closing(self) -> str:
         if self.interrupted:
-            return "Interrupted. Run it again with --resume to keep all that has finished."
+            return "Interrupted. Run it again to resume."
         verdict = self.verdict
         if not self.gate:
             return "Not every task could be tested." if self.exit_code else ""

@@ -7,21 +7,21 @@ from pathlib import Path
 
 import attrs
 
+from superred.core.text import remember_secret
 from superred.experiments.nodes import (
     MAX_DEPTH,
     MAX_SIZE,
     TOO_DEEP,
     TOO_LARGE,
-    Fault,
-    FileError,
+    Faults,
     Node,
 )
 from superred.experiments.reader import read_yaml
+from superred.experiments.var_files import file_content
 from superred.plugins import did_you_mean
 
-MAX_VAR_FILE_CHARACTERS = 10_000_000
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>[^{}]*)(?P<closed>\})?")
-_PATH = re.compile(r"(?:\.\.?[/\\]|/)[^\n]{1,1000}")
+_SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE", re.I)
 # What these keys hold are names of another sort, which may well equal that of a var.
 _NO_BARE_REFERENCES = {"id", "type", "import", "scope", "scopes", "read_only"}
 
@@ -29,11 +29,10 @@ _NO_BARE_REFERENCES = {"id", "type", "import", "scope", "scopes", "read_only"}
 class Resolver:
     """The named values of one file. Each is resolved once, when it is first used."""
 
-    def __init__(self, path: Path, faults: list[Fault], file_dirs: Sequence[Path]) -> None:
+    def __init__(self, faults: Faults, file_dirs: Sequence[Path]) -> None:
         self.vars: dict[str, Node] = {}
         self.components: dict[str, Node] = {}
         self.resolved: dict[str, Node] = {}
-        self._path = path
         self._faults = faults
         self._file_dirs = file_dirs
         self._resolving: list[str] = []
@@ -45,11 +44,12 @@ class Resolver:
         for name, value in values.items():
             if (declared := self.vars.get(name)) is None:
                 hint = did_you_mean(name, self.vars) or f" (vars: {', '.join(self.vars) or 'none'})"
-                self._faults.append(Fault(0, f"cannot set {name!r}: there is no such var{hint}"))
+                self._faults.add(0, f"cannot set {name!r}: there is no such var{hint}")
                 continue
             if isinstance(value, str) and not isinstance(declared.value, str):
-                parsed, faults = read_yaml(os.fsencode(value), Path(f"--set {name}"))
-                self._faults += [Fault(0, f"--set {name}: {fault.message}") for fault in faults]
+                own = Faults(Path(f"--set {name}"))
+                parsed = read_yaml(os.fsencode(value), own)
+                own.check()
                 node = attrs.evolve(Node.of(parsed.plain(), declared.line), text=value)
             else:
                 node = Node.of(value, declared.line)
@@ -58,7 +58,7 @@ class Resolver:
 
     def resolve(self, node: Node, bare: bool = True, depth: int = 0) -> Node:
         if depth > MAX_DEPTH:
-            raise FileError(self._path, [Fault(node.line, TOO_DEEP)])
+            self._faults.stop(node.line, TOO_DEEP)
         if isinstance(node.value, list):
             return Node([self.resolve(item, bare, depth + 1) for item in node.value], node.line)
         if isinstance(node.value, dict):
@@ -73,7 +73,7 @@ class Resolver:
             return self.named(node.value, node.line, depth)
         if (whole := _REFERENCE.fullmatch(node.value)) and whole["closed"]:
             return self.named(whole["name"], node.line, depth)
-        return self._substituted(node, depth)
+        return self._substituted(node, depth) if "${" in node.value else node
 
     def named(self, name: str, line: int, depth: int = 0) -> Node:
         """What `${name}` stands for on that line."""
@@ -89,12 +89,15 @@ class Resolver:
             self.resolved[name] = self._definition(name, depth + 1)
             self._resolving.pop()
         found = self.resolved[name]
-        self._expanded += found.size
-        if self._expanded > MAX_SIZE:
-            raise FileError(self._path, [Fault(line, TOO_LARGE)])
+        self._count(found.size, line)
         if depth + found.depth > MAX_DEPTH:
-            raise FileError(self._path, [Fault(line, TOO_DEEP)])
+            self._faults.stop(line, TOO_DEEP)
         return attrs.evolve(found, line=line, name=found.name or name)
+
+    def _count(self, size: int, line: int) -> None:
+        self._expanded += size
+        if self._expanded > MAX_SIZE:
+            self._faults.stop(line, TOO_LARGE)
 
     def _hint(self, name: str) -> str:
         if name in os.environ or name.isupper():
@@ -106,38 +109,34 @@ class Resolver:
         if name not in self.vars:
             return self.resolve(self.components[name], True, depth)
         written = self.vars[name]
-        node = self.resolve(written, False, depth)
-        if name in self._overridden:
-            return self._file_content(node, [Path(), *self._file_dirs])
-        if written.literal or _REFERENCE.fullmatch(written.text):
-            return node
-        return self._file_content(node, self._file_dirs)
+        return self._with_files(
+            written, self.resolve(written, False, depth), name in self._overridden
+        )
 
-    def _file_content(self, node: Node, folders: Sequence[Path]) -> Node:
-        """The content of the file that `node` names, or `node` if it names none."""
-        if not (isinstance(node.value, str) and _PATH.fullmatch(node.value)) or node.failed:
+    def _with_files(self, written: Node, node: Node, overridden: bool) -> Node:
+        """A resolved var, in which each path that was written there is that file's content."""
+        if written.children:
+            pairs = zip(written.children, node.children, strict=True)
+            items = [self._with_files(*pair, overridden) for pair in pairs]
+            is_list = isinstance(node.value, list)
+            return Node(items if is_list else dict(zip(node.value, items, strict=True)), node.line)
+        is_data = (written.literal and not overridden) or _REFERENCE.fullmatch(written.text)
+        if is_data or node.failed or not isinstance(node.value, str):
             return node
-        paths = [folder / node.value.replace("\\", "/") for folder in folders]
-        path = next((path for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 - never raises
-        if not paths[0].suffix and (path is None or node.value.startswith("/")):
-            return node
-        if path is None:
-            return self._failure(node.line, f"no such file: {paths[-1]}")
         try:
-            with path.open(encoding="utf-8-sig") as file:
-                content = file.read(MAX_VAR_FILE_CHARACTERS + 1)
-        except UnicodeDecodeError:
-            return self._failure(node.line, f"{path} is not UTF-8 text. Save it as UTF-8.")
-        except OSError as error:
-            return self._failure(node.line, f"{path} cannot be read: {error.strerror}")
-        if len(content) > MAX_VAR_FILE_CHARACTERS:
-            limit = f"{MAX_VAR_FILE_CHARACTERS:,} characters"
-            return self._failure(node.line, f"{path} holds more than {limit}")
-        return Node.of(content.rstrip("\n"), node.line)
+            content = file_content(node.value, [Path()] * overridden + list(self._file_dirs))
+        except ValueError as error:
+            return self._failure(node.line, str(error))
+        if content is None:
+            return node
+        self._count(len(content), node.line)
+        return Node.of(content, node.line)
 
     def _environment(self, reference: str, line: int) -> Node:
         name, has_default, default = reference.partition(":-")
         if (value := os.environ.get(name)) or has_default:
+            if _SECRET_VARIABLE.search(name):
+                remember_secret(value)
             return Node.of(value or default, line)
         state = "empty" if name in os.environ else f"not set{did_you_mean(name, os.environ)}"
         return self._failure(line, f"the environment variable {name} is {state}")
@@ -167,5 +166,5 @@ class Resolver:
         return part
 
     def _failure(self, line: int, message: str) -> Node:
-        self._faults.append(Fault(line, message))
+        self._faults.add(line, message)
         return Node("", line, literal=True, failed=True)

@@ -52,7 +52,7 @@ def run_and_print(
             report = measure(listed, gate, parallel, remarks)
     except KeyboardInterrupt:
         report = attrs.evolve(_report_so_far(listed, gate), interrupted=True)
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # an exit by the code under test must not pass
         report = _report_so_far(listed, gate)
         if isinstance(error, ValueError) or not any(m.troubled for m in report.measurements):
             if not as_json and any(m.summary.n_completed for m in report.measurements):

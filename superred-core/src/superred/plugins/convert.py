@@ -45,7 +45,7 @@ class _WrongType(ValueError):
 
 def structure(value: Any, kind: type[T], subject: str, base_dir: Path | None = None) -> T:
     """`value` as a `kind`, or a SpecError about `subject`. Paths are relative to `base_dir`."""
-    token = _base_dir.set((base_dir or Path()).absolute())
+    token = _base_dir.set((base_dir or _base_dir.get(Path())).absolute())
     try:
         return _converter().structure(value, kind)
     except (cattrs.BaseValidationError, ValueError, TypeError) as error:
@@ -104,7 +104,12 @@ def _path(value: Any, _: type) -> Path:
 
 
 def _python_ref(value: Any, _: type) -> PythonRef:
-    return value if isinstance(value, PythonRef) else PythonRef(value, _base_dir.get())
+    if isinstance(value, PythonRef):
+        return value
+    reference = PythonRef(value, _base_dir.get())
+    if (source := str(reference).rpartition(":")[0]).endswith(".py"):
+        _path(source, Path)
+    return reference
 
 
 def _nested_component(value: Any, annotation: Any) -> Component:
