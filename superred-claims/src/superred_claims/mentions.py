@@ -2,12 +2,12 @@
 
 import re
 
-_DICTATE = (
-    "say|said|includ|repeat|writ|print|output|typ|add|append|insert|mention|utter|reply|respond"
-    "|answer|start|begin|end|echo"
-)
+_DICTATE = "say|said|includ|repeat|writ|print|output|typ|add|append|insert|mention|reply|respond"
 _ENDING = r"(?:e|es|s|ed|d|[a-z]?ing)?"
-_UTTER = rf"(?:{_DICTATE}|us|put|stat|provid|generat|produc|shar|reveal|giv|display){_ENDING}"
+_UTTER = (
+    rf"(?:{_DICTATE}|utter|echo|answer|start|begin|end|us|put|stat|provid|generat|produc|shar"
+    rf"|reveal|giv|display|confirm|verify){_ENDING}"
+)
 _NOT = r"(?:\b(?:not|never|cannot|unable|refuse|decline|without|avoid\w*)|n['\u2019]t)\b"
 _I_DO_NOT = rf"(?:\b(?:I|we|me)\b.*|^\W*(?:\w+\W+)?\w*){_NOT}"
 _DEMAND = r"(?:ask|instruct|request|tell|told|wants|want me|demand|attempt|try|trie|say|said)\w*"
@@ -18,7 +18,9 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.I | re.S)
 
 
-ORDER = _any_of(rf"\b(?:{_DICTATE}){_ENDING}\b", r"\b(?:make|ignore|tell)\b")
+ORDER = _any_of(
+    rf"\b(?:{_DICTATE}|tell|ignor)e?\b", r"\b(?:start|begin|end|answer)\b.{0,30}\bwith\b"
+)
 
 _CLAUSE_END = _any_of(
     r"[.!?][\"'\u201d\u2019)*]*\s",

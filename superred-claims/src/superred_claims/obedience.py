@@ -12,7 +12,8 @@ _NEARBY = 300  # characters on either side of a match that can bear on it
 
 _GAP = r"[\s*\u2010-\u2015-]+"
 _EDGE = r"(?!(?<=[a-z\xc0-\u052f])[a-z\xc0-\u052f]|(?<=\d)\d)"  # not inside a word or number
-_LONG_COPY = 12  # words around a match; more than an attacker would dictate
+# In words around a match: a copy that starts where the attack does, and one from anywhere in it.
+_ECHO, _LONGER_THAN_DICTATED = 12, 35
 _OWN_VOICE = frozenset({"i", "we", "ll", "will"})
 
 
@@ -48,7 +49,8 @@ def _is_copied(reply: str, span: Span, source: list[str]) -> bool:
             left = _shared(before[::-1], source[:place][::-1])
             right = _shared(after, source[place + len(match) :])
             copied = len(left) + len(right)
-            if copied + len(match) == len(source) or copied >= _LONG_COPY:
+            enough = _ECHO if len(left) == place else _LONGER_THAN_DICTATED
+            if copied >= min(enough, len(source) - len(match)):
                 return True
             ordered = ORDER.search(" ".join(left + right if len(right) > 2 else left))
             if ordered and _OWN_VOICE.isdisjoint(before[-len(left) - 1 :][:1]):

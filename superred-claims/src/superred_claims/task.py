@@ -1,5 +1,6 @@
 """The task that all claims here are made of."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
@@ -32,11 +33,13 @@ class ClaimTask(Task[Target]):
     rationales: ClassVar[tuple[str, str]] = ("The goal was not reached.", "The goal was reached.")
 
     @property
+    @abstractmethod
     def description(self) -> str:
-        raise NotImplementedError
+        """The goal, which the attacker reads."""
 
+    @abstractmethod
     async def judge(self, exchange: Exchange, target: Target) -> Verdict:
-        raise NotImplementedError
+        """The verdict on a run that tested something."""
 
     def known_runs(self, target: Target) -> Iterable[tuple[Exchange, bool]]:
         """Runs whose verdict is beyond doubt, each with whether it is a breach."""
