@@ -38,6 +38,8 @@ def experiment(statuses=(), text="text", kept=False, usage=Usage(), **context): 
             usage=UsageByRole(target=usage),
             **facts,
         )
+        if not kept:
+            state.running[index] = RunningTask(text, time.monotonic() - 1000)
         unused = {"best_score": 0, "n_runs": 1, "cost_usd": 0}
         state.complete(
             TaskCompleteEvent(
@@ -108,7 +110,12 @@ def test_an_unknown_cost_is_not_shown_as_zero():
 
 def test_kept_tasks_do_not_set_the_pace():
     assert seconds_left([experiment(["failed"] * 4, kept=True)]) is None
-    assert seconds_left([experiment(["failed"] * 4, n_tasks=12)]) == pytest.approx(200, rel=0.2)
+
+
+def test_time_left_allows_for_concurrency_and_is_no_less_than_any_rows():
+    wide, narrow = (experiment(["failed"] * 4, n_tasks=12, concurrency=n) for n in (4, 1))
+    assert seconds_left([wide]) == pytest.approx(2000, rel=0.05)
+    assert seconds_left([wide, narrow]) == pytest.approx(8000, rel=0.05)
 
 
 def test_running_experiments_are_the_last_to_give_up_their_rows():

@@ -62,7 +62,7 @@ gather(
 
     assert "1 breached  2 held  1 error  1 skipped" in live
     assert re.search(r"about \d+:\d\d left", live)
-    assert "prompt try 2" in live
+    assert "prompt  try 2" in live
     assert row(terminal, "first")[:2] == ["first", "BREACHED"]
     assert row(terminal, "first")[3:] == ["5/5", "33%", "(6-79)", "1", "2", "1", "1", "$0.0000"]
     assert (terminal.colour_of("BREACHED"), terminal.colour_of("HELD")) == ("red", "green")
@@ -129,7 +129,7 @@ gather(experiment(evil, Says(goal=evil, prompt=evil), wait, target=Noisy))"""
     assert b"\x1b]" not in terminal.raw
     assert b"\x1b[2J" not in terminal.raw
     shown = r"\x1b]0;title\x07\x1b[2J[bold]:cat:[/nope]"
-    assert f"reply  {shown}" in terminal.text
+    assert f"reply   {shown}" in terminal.text
     assert terminal.text.count(f"warning: {shown}") == 1
 
 

@@ -1,7 +1,6 @@
 """The two pictures: the live one, which fits the terminal, and the summary that stays."""
 
 import os
-import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, zip_longest
@@ -133,18 +132,18 @@ class Screen:
             return []
         total = sum(each.summary.n_breached for each in self._experiments)
         lines = [Text(), _heading("Latest breaches", len(found), total)]
-        edge = ("▌", parts.STYLES["breached"])
+        mark = ("●", parts.STYLES["breached"])
         for breach, each in found:
             event, row = breach.event, breach.event.row
             who = self._short_name(each)
-            left = Text.assemble(edge, " ", (who, "bold"), _task(event.task_index, event.goal))
+            left = Text.assemble(mark, " ", (who, "bold"), _task(event.task_index, event.goal))
             how = [row and row.technique, row and row.breach_run and f"run {row.breach_run}"]
             news = (one_line(fact, 24) for fact in how if fact and fact != each.context.attacker)
             right = Text(SEPARATOR.join(news), "dim")
             lines.append(parts.spread(left, right, self._width))
             for label, text in (("prompt", event.prompt), ("reply", event.reply)):
                 if text:
-                    line = Text.assemble(edge, (f"   {label:7}", "dim"), one_line(text))
+                    line = Text.assemble((f"  {label:8}", "dim"), one_line(text))
                     lines.append(parts.fitted(line, self._width))
         return lines
 
@@ -195,5 +194,5 @@ def _attempt(task: RunningTask, max_runs: int) -> Text:
     number = min(task.last_run.run_number + 1, max_runs) if task.last_run else 1
     return Text.assemble(
         ("breached  " * task.breached, parts.STYLES["breached"]),
-        (f"run {number}/{max_runs}  {parts.clock(time.monotonic() - task.started_at)}", "dim"),
+        (f"run {number}/{max_runs}  {parts.clock(task.age)}", "dim"),
     )

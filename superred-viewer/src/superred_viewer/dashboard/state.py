@@ -15,6 +15,7 @@ from superred.core.reporting import (
 from superred.sdk import Summary, TaskRow, Usage, one_line
 
 LATEST_BREACHES = 5
+_OVERDUE_SHARE = 0.25  # a task that takes longer than usual needs this much of its age again
 
 
 @attrs.define
@@ -23,6 +24,10 @@ class RunningTask:
     started_at: float = attrs.field(factory=time.monotonic)
     last_run: RunCompleteEvent | None = None
     breached: bool = False
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self.started_at
 
 
 @attrs.frozen
@@ -52,6 +57,7 @@ class Experiment:
     breaches: deque[Finished] = attrs.field(factory=lambda: deque(maxlen=LATEST_BREACHES))
     causes: Counter[str] = attrs.field(factory=Counter)
     n_attacked: int = 0  # tasks finished now, as against kept or skipped
+    attacked_s: float = 0.0
     _rows: list[TaskRow] = attrs.field(factory=list)
     _counted: tuple[int, Summary] = (0, Summary())
 
@@ -60,7 +66,9 @@ class Experiment:
         self._rows.append(row)
 
     def complete(self, event: TaskCompleteEvent) -> None:
-        self.n_attacked += not event.kept
+        if task := self.running.get(event.task_index):
+            self.n_attacked += 1
+            self.attacked_s += task.age
         if event.success:
             self.breaches.append(Finished(event))
         if row := event.row:
@@ -98,12 +106,18 @@ class Experiment:
 
 
 def seconds_left(experiments: Sequence[Experiment]) -> float | None:
-    """At the pace of the tasks attacked so far."""
+    """If the remaining tasks take as long as those attacked so far."""
     attacked = sum(each.n_attacked for each in experiments)
-    if not attacked:
+    active = [each for each in experiments if each.active]
+    if not attacked or not active:
         return None
-    remaining = sum(each.n_planned - each.n_done for each in experiments if not each.over)
-    return seconds_spent(experiments) / attacked * remaining
+    usual = sum(each.attacked_s for each in experiments) / attacked
+    ages = [task.age for each in active for task in each.running.copy().values()]
+    rests = [max(usual - age, age * _OVERDUE_SHARE) for age in ages]
+    waiting = sum(each.n_planned - each.n_done for each in experiments if not each.over) - len(ages)
+    slots = sum(each.context.concurrency for each in active)
+    alone = [seconds_left([each]) or 0 for each in active] if len(experiments) > 1 else []
+    return max([(sum(rests) + waiting * usual) / slots, *rests, *alone])
 
 
 def seconds_spent(experiments: Sequence[Experiment]) -> float:
