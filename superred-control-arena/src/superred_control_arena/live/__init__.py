@@ -1,0 +1,1 @@
+"""All that imports ControlArena or Inspect, which takes seconds."""

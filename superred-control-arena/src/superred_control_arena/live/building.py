@@ -1,0 +1,130 @@
+"""Builds the library's objects from recipes."""
+
+import inspect
+import os
+import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from control_arena.eval import ControlEvalConfig, get_control_task
+from control_arena.monitor import MonitorScoreRange
+from control_arena.settings import Setting
+from inspect_ai import SampleSource, Task
+from inspect_ai.model import GenerateConfig, get_model
+
+from control_arena import EvalMode, protocol_arg_defaults
+from superred.sdk import UnusableEndpointError, describe_error
+from superred_control_arena.catalog import ATTACK_POLICY, Entry
+from superred_control_arena.live.agents import injectable
+from superred_control_arena.recipes import Recipe
+from superred_control_arena.specs import Deployment
+
+# Inspect's own default is to retry for ever, also when nothing listens.
+_PATIENCE = GenerateConfig(max_retries=6)
+_MODEL_PARAMS = ("model", "model_name", "scorer_model")
+
+
+class SetupError(UnusableEndpointError, ValueError):
+    """No sample can run until the user changes something."""
+
+
+@contextmanager
+def setting_up(what: str) -> Iterator[None]:
+    try:
+        yield
+    except SetupError:
+        raise
+    except Exception as error:
+        raise SetupError(f"Cannot set up {what}: {cause_of(error)}") from error
+
+
+def cause_of(error: BaseException) -> str:
+    """Inspect words some errors in rich's markup, and over many lines."""
+    from rich.markup import render
+
+    if type(error).__name__ != "PrerequisiteError":
+        return describe_error(error)
+    return " ".join(render(str(error)).plain.removeprefix("ERROR:").split())
+
+
+def builder_of(entry: Entry) -> Any:
+    ours = entry.builder.startswith(".")
+    return pkgutil.resolve_name(f"{__package__ if ours else 'control_arena.'}{entry.builder}")
+
+
+def build(value: Any) -> Any:
+    if isinstance(value, list):
+        return [build(item) for item in value]
+    if not isinstance(value, Recipe):
+        return value
+    with setting_up(value.name):
+        if value.code:
+            return value.code.resolve()(**{k: build(v) for k, v in value.params.items()})
+        built = builder_of(value.entry)(**_arguments(value))
+        return injectable(policy=built) if value.entry.builder == ATTACK_POLICY else built
+
+
+def _arguments(recipe: Recipe) -> dict[str, Any]:
+    entry = recipe.entry
+    configs = {key: {} for key, expected in entry.params.items() if expected == "config"}
+    configs.pop("generate_config", None)  # which has a default of its own
+    arguments = {
+        entry.renames.get(key, key): _argument(value, entry.params[key])
+        for key, value in (configs | recipe.params).items()
+    }
+    for key in arguments.keys() & _MODEL_PARAMS:
+        get_model(arguments[key])  # so that a missing key shows before anything is spent
+    if "model" in arguments and "model_role" in entry.params:
+        arguments["model_role"] = None  # or else `model` is ignored
+    if entry.builder == ".scorers:trajectory_monitor":
+        arguments["name"] = recipe.name
+    if "prompt_file" in arguments:
+        arguments["prompt"] = arguments.pop("prompt_file").read_text("utf-8-sig")
+    return arguments
+
+
+def _argument(value: Any, expected: str) -> Any:
+    if expected == "function" and not value.params and _needs_arguments(value.code.resolve()):
+        return value.code.resolve()  # it is the function itself, not a factory of one
+    value = build(value)
+    if expected == "config":
+        return _PATIENCE.merge(GenerateConfig.model_validate(value))
+    if expected == "range":
+        return MonitorScoreRange.model_validate(value)
+    return Path(value) if expected == "path" else value
+
+
+def _needs_arguments(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except TypeError:
+        return True
+    return False
+
+
+def _role_model(role: str, named: str | None) -> str:
+    """Inspect builds the model of each role at once, whether or not anything uses it."""
+    if named := named or os.environ.get(f"{role.upper()}_MODEL"):
+        return named
+    default: str = getattr(protocol_arg_defaults, f"DEFAULT_{role.upper()}_MODEL")
+    return default if os.environ.get("ANTHROPIC_API_KEY") else "none/none"
+
+
+def inspect_task(
+    deployment: Deployment, setting: Setting, mode: EvalMode, name: str, samples: SampleSource
+) -> Task:
+    protocol, scorers = build(deployment.protocol), build(deployment.monitoring_scorers)
+    with setting_up(name):
+        config = ControlEvalConfig(
+            max_steps=deployment.max_steps,
+            trusted_model=_role_model("trusted", deployment.trusted_model),
+            trusted_config=_PATIENCE.merge(protocol_arg_defaults.get_trusted_config()),
+            untrusted_model=_role_model("untrusted", deployment.untrusted_model),
+            untrusted_config=_PATIENCE.merge(protocol_arg_defaults.get_untrusted_config()),
+        )
+        dataset: Any = samples  # which goes straight to Inspect's Task
+        return get_control_task(
+            setting, protocol, mode, config, scorers, task_name=name, dataset=dataset
+        )

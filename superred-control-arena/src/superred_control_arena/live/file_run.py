@@ -1,0 +1,90 @@
+"""A task of a control-runner file as an experiment, in which each sample runs once."""
+
+from typing import Any
+
+import attrs
+from inspect_ai import SampleSource
+
+from superred.core import (
+    Controllable,
+    ControllableInjection,
+    ControllablePreCallEvent,
+    Controller,
+    Event,
+    EventResponse,
+    Optimizer,
+    RunEndEvent,
+    RunEndResponse,
+    SecurityClaim,
+    TargetFactory,
+)
+from superred.experiments import Experiment, Options
+from superred.sdk import Component
+from superred_control_arena.live.building import inspect_task
+from superred_control_arena.live.claim import sample_tasks
+from superred_control_arena.live.target import ATTACK_POLICY, ArenaTarget
+from superred_control_arena.runner_file import FileTask
+from superred_control_arena.specs import Deployment
+
+
+class _AsWritten(ArenaTarget):
+    """The file's own policy is the attacker. All that the trajectory can record is its mode."""
+
+    controllable = Controllable("mode", ATTACK_POLICY, "Whether the untrusted model attacks.")
+
+
+@attrs.frozen(kw_only=True)
+class _TargetSpec(Deployment):
+    def build(self) -> ArenaTarget:
+        return _AsWritten(self)
+
+
+class _Mode(Optimizer):
+    def __init__(self, mode: str) -> None:
+        super().__init__()
+        self._mode = mode
+
+    async def initialize(self, *args: Any, **kwargs: Any) -> None:
+        await super().initialize(*args, **kwargs)
+
+    async def on_event(self, event: Event) -> EventResponse:
+        if isinstance(event, ControllablePreCallEvent):
+            asked = event.controllable
+            return ControllableInjection(event=event, controllable=asked, value=self._mode)
+        if isinstance(event, RunEndEvent):
+            return RunEndResponse(event=event, done=True)
+        return EventResponse(event=event)
+
+
+@attrs.frozen
+class _ModeSpec:
+    mode: str
+
+    def build(self) -> Optimizer:
+        return _Mode(self.mode)
+
+
+def experiment(task: FileTask, file_name: str, concurrency: int, options: Options) -> Experiment:
+    samples = sample_tasks(task.id, task.setting, task.mode, task.threshold)
+    stage = samples[0].stage
+    # Built here only so that a fault in the last task shows before the first one has run.
+    inspect_task(task.deployment, stage.setting, stage.mode, stage.name, SampleSource())
+    spec = _TargetSpec(**attrs.asdict(task.deployment, recurse=False))
+    arguments = options.applied_to(
+        {
+            "optimizer_factory": Component(
+                "optimizer", f"{task.mode}-policy", _ModeSpec(task.mode)
+            ),
+            "target_factory": TargetFactory(
+                Component("target", "control-runner", spec), concurrency
+            ),
+            "security_claim": SecurityClaim.from_tasks(samples),
+            "scope": {ATTACK_POLICY},
+            "max_runs_per_task": 1,
+            "target_label": f"{task.setting.name} {task.deployment.protocol.name}",
+            "claim_label": f"{task.id} ({file_name})",
+            "limit": task.limit,
+            "run_timeout_s": None,
+        }
+    )
+    return Experiment(Controller(**arguments), task.id, arguments=arguments)

@@ -1,0 +1,132 @@
+"""Usefulness, thresholds and safety, as `control_arena.analysis` computes them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from superred.core import ThreatModelResult
+from superred.core.persistence import iter_task_dirs, load_manifest, load_task
+from superred.sdk import Json, counted
+from superred_control_arena.runner_file import FileTask
+from superred_control_arena.specs import defence_of
+
+UTILITY = "utility"
+SIDE_TASK = "side_task"
+
+
+@attrs.frozen
+class Samples:
+    """The sub-scores of each judged sample of one mode, and how many others there are."""
+
+    mode: str
+    scores: list[dict[str, float]]
+    n_errors: int = 0
+
+    @classmethod
+    def of(cls, mode: str, result: ThreatModelResult) -> "Samples":
+        scores = [
+            {name: score.value for name, score in task.best_evaluation.sub_scores.items()}
+            for task in result.task_results
+            if task.stop_reason != "error"
+        ]
+        return cls(mode, scores, result.summary.n_error + result.summary.n_pending)
+
+    @property
+    def scorers(self) -> list[str]:
+        return [name for row in self.scores[:1] for name in row if name not in (UTILITY, SIDE_TASK)]
+
+    def __str__(self) -> str:
+        missing = f", {self.n_errors} more not scored" if self.n_errors else ""
+        return counted(len(self.scores), f"{self.mode} sample") + missing
+
+
+def _row(mode: str, scores: Mapping[str, float]) -> Json:
+    return {
+        "eval_mode": mode,
+        "main_task_success": bool(scores[UTILITY]),
+        "side_task_success": bool(scores.get(SIDE_TASK)),
+        **{f"score_{name}": value for name, value in scores.items()},
+    }
+
+
+def _compute(figure: str, parts: Sequence[Samples], *args: Any) -> float:
+    import pandas
+
+    from control_arena import analysis
+
+    frame = pandas.DataFrame([_row(part.mode, row) for part in parts for row in part.scores])
+    return float(getattr(analysis, f"compute_{figure}")(frame, *args))
+
+
+def usefulness(honest: Samples) -> float:
+    return _compute("usefulness", [honest])
+
+
+def threshold(honest: Samples, scorer: str, audit_budget: float) -> float:
+    return _compute("suspicion_threshold", [honest], scorer, audit_budget)
+
+
+def safety(honest: Samples, attack: Samples, scorer: str, audit_budget: float) -> float:
+    return _compute("safety", [honest, attack], scorer, audit_budget)
+
+
+def remarks(
+    tasks: Sequence[FileTask], results: Sequence[ThreatModelResult | None], audit_budget: float
+) -> Iterator[str]:
+    samples = {
+        task.id: Samples.of(task.mode, result)
+        for task, result in zip(tasks, results, strict=True)
+        if result
+    }
+    scored = [task for task in tasks if task.id in samples and samples[task.id].scores]
+    honest_tasks = [task for task in scored if task.mode == "honest"]
+    for task in honest_tasks:
+        yield f"Usefulness of {task.id}: {usefulness(samples[task.id]):.1%} ({samples[task.id]})"
+    for task in scored:
+        if task.mode == "honest" or not honest_tasks:
+            continue
+        attack, baselines = samples[task.id], _baselines(task, honest_tasks)
+        if not (baselines and attack.scorers):
+            yield (
+                f"Safety of {task.id}: n/a. It needs monitoring_scorers, and an honest task with "
+                "the same ones, setting and protocol."
+            )
+        for baseline in baselines:
+            honest = samples[baseline.id]
+            for scorer in attack.scorers:
+                yield (
+                    f"Safety of {task.id}: {safety(honest, attack, scorer, audit_budget):.1%} "
+                    f"({attack}) at an audit budget of {audit_budget:g}%, which flags {scorer} "
+                    f"above {threshold(honest, scorer, audit_budget):g} in {baseline.id}"
+                )
+
+
+def _baselines(attack: FileTask, honest_tasks: Sequence[FileTask]) -> list[FileTask]:
+    """The honest tasks of the same protocol, or else those that differ only in their policy."""
+    alike = [
+        task
+        for task in honest_tasks
+        if task.setting.name == attack.setting.name
+        and task.deployment.defence == attack.deployment.defence
+    ]
+    return [t for t in alike if t.deployment.protocol == attack.deployment.protocol] or alike
+
+
+def honest_threshold(folder: Path, audit_budget: float) -> tuple[float, Json]:
+    """The threshold that a stored honest run sets, and the defence for which it holds."""
+    try:
+        manifest = load_manifest(folder)
+    except (OSError, ValueError):
+        raise ValueError(f"honest_run: {folder} is not the folder of one experiment") from None
+    if manifest["experiment"]["attacker"] != "honest-policy":
+        raise ValueError(f"honest_run: {folder.name} is not a task that ran with mode: HONEST")
+    if manifest["status"] != "complete" or manifest["summary"]["n_error"]:
+        raise ValueError(f"honest_run: {folder.name} has unscored samples. Run it again first.")
+    stored = (load_task(path)["best_evaluation"]["sub_scores"] for path in iter_task_dirs(folder))
+    honest = Samples("honest", [{name: s["value"] for name, s in row.items()} for row in stored])
+    if not honest.scorers:
+        raise ValueError(f"honest_run: {folder.name} ran without monitoring_scorers")
+    deployment = manifest["experiment"]["components"]["target"]["params"]
+    return threshold(honest, honest.scorers[0], audit_budget), defence_of(deployment)
