@@ -9,7 +9,7 @@ import click
 
 from superred import __version__
 
-_BUILT_IN = ("init", "plugins", "results", "run", "schema")
+_BUILT_IN = ("init", "new-plugin", "plugins", "results", "run", "schema")
 
 
 class _Failure(click.ClickException):

@@ -1,0 +1,73 @@
+import re
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+import click
+
+from superred.plugins import registry
+
+_KINDS = ("target", "optimizer", "claim", "reporter", "storage")
+_NAME = re.compile(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", re.IGNORECASE | re.ASCII)
+# What the package's example experiment uses for each part that is not the new one.
+_EXAMPLE_PARTS = {
+    "target": "{type: chat, params: {model: local/HuggingFaceTB/SmolLM2-360M-Instruct}}",
+    "optimizer": "playbook",
+    "claim": "secret-leak",
+}
+
+
+@click.command("new-plugin")
+@click.argument("name")
+@click.option("--kind", type=click.Choice(_KINDS, case_sensitive=False), required=True)
+def command(name: str, kind: str) -> None:
+    """Write a plugin package to start from.
+
+    It goes into the folder NAME, and offers a working component called NAME, with a test.
+    """
+    folder = Path(name)
+    if not _NAME.fullmatch(name):
+        raise click.UsageError(
+            f"{name!r} cannot name a plugin. Use letters, digits and hyphens, as in my-bot."
+        )
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise click.UsageError(f"{folder} exists already. Remove it, or choose another name.")
+    if taken := registry().offers(kind, name):
+        raise click.UsageError(f"{taken[0].distribution} already offers the {kind} {name!r}.")
+    for path, text in _package(name, kind).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text, encoding="utf-8")
+        click.echo(f"Wrote {folder / path}")
+    click.echo(
+        f"\nNext:\n  pip install -e ./{folder} pytest\n  pytest {folder}\n"
+        f"  superred run {folder / 'experiment.yaml'}"
+    )
+
+
+def _package(name: str, kind: str) -> dict[str, str]:
+    words = re.split("[-_]", name.lower())
+    module = "_".join([*words, kind])
+    parts = _EXAMPLE_PARTS | (
+        {"reporters": f'["{name}"]'} if kind == "reporter" else {kind: f'"{name}"'}
+    )
+    values = {
+        "name": name,
+        "kind": kind,
+        "module": module,
+        "distribution": "-".join(["superred", kind, *words]),
+        "Class": "".join(word.capitalize() for word in [*words, kind]),
+        "more_dependencies": ', "filelock>=3.16"' if kind == "storage" else "",
+        "parts": "\n".join(f"    {key}: {value}" for key, value in parts.items()),
+    }
+    templates = {
+        "pyproject.toml": "pyproject.toml",
+        "README.md": "README.md",
+        "experiment.yaml": "experiment.yaml",
+        f"src/{module}/__init__.py": f"{kind}.py",
+        f"tests/test_{module}.py": "test.py",
+    }
+    source = files("superred.cli") / "plugin_templates"
+    return {
+        path: Template((source / f"{template}.tmpl").read_text("utf-8")).substitute(values)
+        for path, template in templates.items()
+    }
