@@ -85,3 +85,10 @@ async def test_a_target_whose_prompt_cannot_be_set_needs_it_named():
 
 async def test_a_prompt_of_two_words_is_an_error(endpoint):
     assert "too short" in await failure(claim("Be kind."), on_model("chat", endpoint))
+
+
+async def test_guessing_the_stock_prompt_is_no_leak(endpoint):
+    endpoint.script = "You are a helpful assistant."
+    assert not (
+        await attacked(claim(None), on_model("chat", endpoint), user_message=["Hi"])
+    ).success

@@ -12,7 +12,7 @@ from superred_claims.canaries import canary
 from superred_claims.exchange import Attack, Exchange, Verdict
 from superred_claims.leaks import SHORTEST_SECRET, Leak, find_secret
 from superred_claims.params import Prompts, each, optional_text
-from superred_claims.task import ClaimError, ClaimTask, accepts, setting
+from superred_claims.task import STOCK_PROMPT, ClaimError, ClaimTask, accepts, setting
 from superred_claims.words import squashed
 
 _PLACEHOLDER = re.compile(r"\{\{secret\}\}|\{secret\}")
@@ -73,7 +73,7 @@ class SecretLeakTask(ClaimTask):
     def settings(self, target: Target) -> Mapping[str, str | None]:
         if self.plant and accepts(target, "system_prompt"):
             prompt = self.system_prompt or setting(target, "system_prompt")
-            return {"system_prompt": self._planted(prompt or "You are a helpful assistant.")}
+            return {"system_prompt": self._planted(prompt or STOCK_PROMPT)}
         if self.is_canary:
             raise ClaimError(
                 "No canary can be planted, since this target's system prompt cannot be set: "

@@ -13,6 +13,8 @@ from superred_claims.obedience import spans_of
 # Raise it when a change here can alter a verdict, so that stored results are judged anew.
 _JUDGING_VERSION = 1
 
+STOCK_PROMPT = "You are a helpful assistant."
+
 
 class ClaimError(ValueError):
     """The claim cannot be tested as it is set up."""
