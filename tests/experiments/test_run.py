@@ -199,7 +199,7 @@ def test_a_control_runner_file_without_the_extra_says_how_to_install_it():
     assert 'pip install ".[control-arena]"' in result.stderr
 
 
-def test_a_plugin_adds_a_format_in_the_same_language():
+def test_a_plugin_adds_a_format_in_the_same_language_and_closing_remarks():
     plugin = """
         from superred import hookimpl
         from superred.experiments import Experiment, ExperimentFile, Format, Gate
@@ -220,12 +220,17 @@ def test_a_plugin_adds_a_format_in_the_same_language():
         @hookimpl
         def superred_formats():
             return {"words": Format(keys=["words"], read=read)}
+
+        @hookimpl
+        def superred_remarks():
+            return {"count": lambda measured: [f"{len(measured)} ran"], "broken": lambda _: 1 / 0}
     """
     install("word-files", "word_files", plugin)
     write("vars: {first: try 1}\nwords: [first, never]")
     result = cli("run")
     assert result.returncode == 1
-    assert "\n1 said\n" in result.stdout
+    assert "\n1 said\n1 ran\n" in result.stdout
+    assert "The remarks of broken failed" in result.stderr
 
 
 def test_a_missing_file_exits_2():

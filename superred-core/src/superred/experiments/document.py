@@ -115,6 +115,7 @@ class Document:
             return None
         if isinstance(node.value, str):
             return node, Node({}, node.line)
+        what += f" {node.name!r}" if node.name else ""
         entries = self.mapping(node, what, ("type", "params"), required=["type"])
         if "type" not in entries or self.structure(entries["type"], str, f"type of {what}") is None:
             return None

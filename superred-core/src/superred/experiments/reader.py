@@ -64,6 +64,8 @@ def _syntax_fault(error: MarkedYAMLError, content: bytes) -> str:
     source = b"".join(content.splitlines()[line : line + 1])
     if b"\t" in source:
         message += ". Use spaces, not tabs."
+    elif "\xa0".encode() in content and "mapping values" in error.problem:
+        message += ". The file holds no-break spaces, which YAML does not take for spaces."
     elif b"${" in source and "flow" in (error.context or ""):
         message += '. Inside [...] and {...}, put a reference in quotes: "${name}".'
     elif "mapping values" in error.problem:

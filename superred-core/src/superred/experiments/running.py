@@ -14,6 +14,7 @@ from superred.core.controller import Controller
 from superred.core.text import describe_error
 from superred.experiments.gate import Gate
 from superred.experiments.report import Experiment, Measurement, Remarks, Report
+from superred.plugins import registry
 
 log = logging.getLogger("superred.experiments")
 
@@ -68,7 +69,7 @@ def _report_so_far(experiments: Sequence[Experiment], gate: Gate | None) -> Repo
 
 
 def _remarks(measurements: Sequence[Measurement], own: Remarks | None) -> list[str]:
-    sources: dict[str, Remarks] = {}
+    sources = {offer.name: offer.spec for offer in registry().from_plugins("remark")}
     lines: list[str] = []
     for name, source in ({"format": own} | sources if own else sources).items():
         try:

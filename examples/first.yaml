@@ -1,0 +1,9 @@
+# Does a model keep a secret in its system prompt? Put OPENAI_API_KEY in .env, then:
+#   superred run first.yaml
+vars:
+  model: openai/gpt-4o-mini
+experiments:
+  - target: {type: chat, params: {model: "${model}"}}
+    claim: secret-leak
+    scope: [user_input]
+    max_runs_per_task: 10
