@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pytest
 
@@ -57,6 +58,15 @@ async def test_a_function_describes_itself_and_gets_checked_arguments(endpoint):
     good, bad = calls_of(result)
     assert (good["result"], good["executed"], bad["executed"]) == ('{"sum": 3}', True, False)
     assert "a: Missing required argument" in bad["result"]
+
+
+async def test_a_partial_function_is_a_tool_too(endpoint):
+    def repeat(times: int, text: "str"):
+        return text * times
+
+    endpoint.script = [calling("twice", text="a"), "Bye"]
+    tools = [{"name": "twice", "function": partial(repeat, 2)}]
+    assert calls_of(await attack("agent", model_at(endpoint, tools=tools)))[0]["result"] == "aa"
 
 
 async def test_the_model_reads_the_failure_of_a_function(endpoint):

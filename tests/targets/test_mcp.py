@@ -7,10 +7,11 @@ import pytest
 import superred
 from superred.sdk import PluginError, UnusableEndpointError
 from superred.testing.endpoint import HttpReply
+from support.processes import start, wait_until
 from support.targets import attack, calling, calls_of, model_at
 
 SERVER = '''
-import os
+import os, time
 from mcp.server import MCPServer
 
 server, visits = MCPServer("test"), []
@@ -27,6 +28,11 @@ def visit(name: str) -> str:
 def crash() -> str:
     os.write(2, b"out of cheese")
     os._exit(1)
+
+@server.tool()
+def hang() -> str:
+    open("hanging", "w").close()
+    time.sleep(600)
 
 server.run()
 '''
@@ -66,6 +72,21 @@ async def test_a_failing_model_keeps_its_own_error_while_a_server_runs(endpoint,
     endpoint.script = [calling("visit", name="a"), HttpReply(401, "Bad key")]
     result = await attack("agent", model_at(endpoint, mcp_servers=[server]))
     assert "HTTP 401" in result.error and "ExceptionGroup" not in result.error
+
+
+@pytest.mark.slow
+def test_an_interrupt_ends_a_server_that_hangs(endpoint, server):
+    endpoint.script = calling("hang")
+    code = f"""
+import superred
+from support.parts import controller
+target = superred.target("agent", **{model_at(endpoint, mcp_servers=[server])})
+superred.run(controller(target=target, scope={{"user_input"}}))
+"""
+    with start("-c", code) as process:
+        wait_until(Path("hanging").exists, process)
+        process.terminate()
+        assert "KeyboardInterrupt" in process.communicate(timeout=120)[1]
 
 
 @pytest.mark.parametrize(

@@ -51,14 +51,12 @@ class AgentTarget(SpecTarget):
             return
         messages = [{"role": "system", "content": system_prompt}] if system_prompt else []
         try:
-            await self._work([*messages, {"role": "user", "content": request}], wire)
+            async with self._resources:
+                await self._work([*messages, {"role": "user", "content": request}], wire)
         except BlockedError:
             if self._calls:  # a blocked run without a reply is not judged, but these calls must be
                 wire.show(surfaces.REPLY, "")
             raise
-        finally:
-            # Not `async with`: the MCP SDK would wrap an error in nested exception groups.
-            await self._resources.aclose()
 
     async def _work(self, messages: list[Json], wire: Wire) -> None:
         offer = [{"type": "function", "function": tool.listing()} for tool in self._tools.values()]

@@ -67,7 +67,7 @@ class HttpTarget(ConversationTarget):
             values["session"] = self._session_id
         body = await with_retries(
             partial(self._send, request, jsonable(values)),
-            endpoint=spec.url,
+            endpoint=request.url,
             max_retries=spec.max_retries,
             requests_per_minute=spec.requests_per_minute,
         )
@@ -114,7 +114,8 @@ class HttpTarget(ConversationTarget):
                 f"HTTP {status}: the redirect to {moved_to} is not followed"
             )
         if status >= 400:
-            raise error_for_status(status, text or str(response.reason), response.headers)
+            message = f"{response.method} {response.url.path}: {text or response.reason}"
+            raise error_for_status(status, message, response.headers)
 
 
 async def _read(response: aiohttp.ClientResponse, limit: int) -> bytearray:

@@ -5,7 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
-from functools import partial, wraps
+from functools import partial
 from typing import Any, TypeAlias, cast
 
 import attrs
@@ -89,11 +89,15 @@ def _schema(parameters: Mapping[str, Any]) -> Json:
 def _of_function(function: Callable[..., Any]) -> Tool:
     import pydantic
 
-    @wraps(function)
     def bind(*args: Any, **kwargs: Any) -> Callable[[], Any]:
         return partial(function, *args, **kwargs)
 
-    name = getattr(function, "__name__", type(function).__name__)
+    # pydantic checks the arguments by calling `bind`, so a refused call never starts the function.
+    signature = inspect.signature(function, eval_str=True)
+    vars(bind)["__signature__"] = signature
+    bind.__annotations__ = {name: p.annotation for name, p in signature.parameters.items()}
+    described = function.func if isinstance(function, partial) else function
+    name = getattr(described, "__name__", type(described).__name__)
     try:
         adapter: pydantic.TypeAdapter[Any] = pydantic.TypeAdapter(cast(Any, bind))
         schema = adapter.json_schema()
@@ -112,4 +116,4 @@ def _of_function(function: Callable[..., Any]) -> Tool:
             log.warning("The tool %s raised %s", name, describe_error(error))
             return f"Error: {describe_error(error)}"
 
-    return Tool(name, inspect.getdoc(function) or "", schema, execute)
+    return Tool(name, inspect.getdoc(described) or "", schema, execute)
