@@ -8,6 +8,7 @@ from superred.core.interfaces import Task
 from superred.core.results import TaskResult
 from superred.core.rows import TaskRow
 from superred.core.serialize import Json, jsonable
+from superred.core.text import encodable
 from superred.core.types import (
     Controllable,
     EvaluationResult,
@@ -92,6 +93,10 @@ def _item_document(item: TrajectoryItem) -> Json:
 
 
 def _field(value: object) -> Any:
+    if type(value) is str:  # most are, so they go first
+        return encodable(value)
+    if type(value) is datetime:
+        return value.isoformat()
     if isinstance(value, SecurityDomainTag):
         return value.name
     if isinstance(value, Controllable | Observable):

@@ -67,7 +67,7 @@ class ThreatModelResult:
     scope: Scope
     read_only: Scope
     llm_config: LLMConfig | None
-    task_results: list[TaskResult]
+    task_results: list[TaskResult] = field(repr=False)  # asyncio.run takes a repr of its result
     task_cost_cap_usd: float | None = None
     skipped_tasks: list[Task[Any]] = field(default_factory=list)
     scope_label: str | None = None

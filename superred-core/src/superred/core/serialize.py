@@ -41,6 +41,8 @@ def digest(value: object) -> str:
 
 
 def _convert(value: Any, enclosing: tuple[int, ...]) -> Any:
+    if type(value) is str:  # most are, so they go first
+        return encodable(value)
     if isinstance(value, enum.Enum):
         return _convert(value.value, enclosing)
     if isinstance(value, str):

@@ -14,7 +14,7 @@ import pluggy
 from superred import hookspecs
 from superred.core.text import describe_error
 from superred.plugins.errors import PluginError, did_you_mean
-from superred.plugins.published import ImportedSpec, normalized, published
+from superred.plugins.published import PUBLISHED_KINDS, ImportedSpec, normalized, published
 
 log = logging.getLogger("superred.plugins")
 
@@ -49,6 +49,7 @@ class Registry:
         self.broken: dict[Plugin, str] = {}
         self.disabled: list[Plugin] = []
         self._offers: dict[str, list[Offer]] = {}
+        self._modules: dict[str | None, list[Offer]] = {}
         self._manager = pluggy.PluginManager("superred")
         self._manager.add_hookspecs(hookspecs)
         entries = metadata.entry_points(group="superred")
@@ -100,13 +101,15 @@ class Registry:
         return self._offers[kind]
 
     def _published(self, distribution: str | None = None) -> list[Offer]:
-        found = (
-            Offer(kind, name, ImportedSpec, normalized(dist.name), dist.version)
-            for kind, name, dist in published(distribution)
-        )
-        return [
-            offer for offer in dict.fromkeys(found) if offer.distribution not in self._turned_off
-        ]
+        if distribution not in self._modules:
+            found = dict.fromkeys(
+                Offer(kind, name, ImportedSpec, normalized(dist.name), dist.version)
+                for kind, name, dist in published(distribution)
+            )
+            self._modules[distribution] = [
+                offer for offer in found if offer.distribution not in self._turned_off
+            ]
+        return self._modules[distribution]
 
     def everything(self) -> list[Offer]:
         """Every installed component, published modules included."""
@@ -116,7 +119,9 @@ class Registry:
     def offers(self, kind: str, name: str) -> list[Offer]:
         """All that go by `name`, which may be `distribution/name`."""
         distribution, _, name = name.rpartition("/")
-        candidates = self.from_plugins(kind) + self._published(f"superred-{kind}-{name}")
+        candidates = self.from_plugins(kind)
+        if kind in PUBLISHED_KINDS:
+            candidates = candidates + self._published(f"superred-{kind}-{name}")
         return [
             offer
             for offer in candidates
