@@ -15,7 +15,6 @@ from superred.core.reporting import (
 from superred.sdk import Summary, TaskRow, Usage, one_line
 
 LATEST_BREACHES = 5
-_OVERDUE_SHARE = 0.25  # a task that takes longer than usual needs this much of its age again
 
 
 @attrs.define
@@ -28,6 +27,12 @@ class RunningTask:
     @property
     def age(self) -> float:
         return time.monotonic() - self.started_at
+
+    def seconds_left(self, usual: float, max_runs: int) -> float:
+        """A task that has lasted long tends to last longer, until it runs out of runs."""
+        guess = max(usual - self.age, self.age / 2)
+        runs = self.last_run.run_number if self.last_run else 0
+        return min(guess, self.age / runs * (max_runs - runs)) if runs else guess
 
 
 @attrs.frozen
@@ -112,9 +117,12 @@ def seconds_left(experiments: Sequence[Experiment]) -> float | None:
     if not attacked or not active:
         return None
     usual = sum(each.attacked_s for each in experiments) / attacked
-    ages = [task.age for each in active for task in each.running.copy().values()]
-    rests = [max(usual - age, age * _OVERDUE_SHARE) for age in ages]
-    waiting = sum(each.n_planned - each.n_done for each in experiments if not each.over) - len(ages)
+    rests = [
+        task.seconds_left(usual, each.context.max_runs_per_task)
+        for each in active
+        for task in each.running.copy().values()
+    ]
+    waiting = sum(e.n_planned - e.n_done for e in experiments if not e.over) - len(rests)
     slots = sum(each.context.concurrency for each in active)
     alone = [seconds_left([each]) or 0 for each in active] if len(experiments) > 1 else []
     return max([(sum(rests) + waiting * usual) / slots, *rests, *alone])
