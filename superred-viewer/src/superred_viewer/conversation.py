@@ -66,7 +66,7 @@ def _turn(speaker: str, surface: str, content: object, event: Json) -> Json:
 
 
 def _speaker(surface: str) -> str:
-    return "target" if surface in REPLY_NAMES else "context"
+    return "target" if surface in REPLY_NAMES else _OPENINGS.get(surface, "context")
 
 
 def _repeats(observed: Json, earlier: Json) -> bool:

@@ -7,7 +7,7 @@ from itertools import accumulate
 import attrs
 
 from superred.sdk import Json, Summary, TaskRow, Usage, as_text, wilson
-from superred_viewer.tree import Experiment, Tree
+from superred_viewer.tree import Experiment, Tree, is_from_0_3
 
 VERDICTS = ("breached", "error", "inconclusive", "held", "skipped")  # the most pressing first
 
@@ -72,7 +72,7 @@ def why(row: TaskRow) -> str | None:
 
 
 def _cost(usage: Usage, about: Json) -> str:
-    if "superred_version" not in about:  # 0.3.0 counted only the attacker's calls
+    if is_from_0_3(about):  # it counted only the attacker's calls
         usage = attrs.evolve(usage, unpriced_calls=1)
     return usage.cost_text().removeprefix("cost ")
 

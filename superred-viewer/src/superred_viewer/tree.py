@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import attrs
@@ -12,6 +13,7 @@ from superred.sdk import Json, StorageError, Summary, TaskRow, describe_error
 
 MANIFEST = "manifest.json"
 UNREADABLE = (OSError, ValueError, StorageError)
+_TASK_FOLDERS = "tasks/[0-9]*__*"
 
 
 @attrs.frozen(kw_only=True)
@@ -66,44 +68,44 @@ class Tree:
 
     def experiment(self, folder: Path) -> Experiment:
         with reading(folder):
-            manifest = persistence.load_manifest(self.inside(folder / MANIFEST).parent)
-            listed = manifest.pop("tasks", [])
-            if "superred_version" not in manifest["experiment"]:  # the rows of 0.3.0 say too little
-                listed = [row for row in listed if row["status"] == "skipped"]
-                complete = False
-            else:
-                complete = manifest["status"] == "complete"
-            rows = {row["index"]: TaskRow.from_json(row) for row in listed}
-            dirs = {row["index"]: row["dir"] for row in listed if row["dir"]}
-            if not complete:
-                for path in self._unlisted(folder, manifest["experiment"], set(dirs.values())):
-                    row = self._row(path)
-                    rows[row.index], dirs[row.index] = row, f"tasks/{path.name}"
-            ordered = [rows[index] for index in sorted(rows)]
-            summary = Summary.of(ordered, manifest["experiment"]["n_tasks"])
-        return Experiment(
-            folder=folder, manifest=manifest, rows=ordered, dirs=dirs, summary=summary
-        )
+            return _experiment(self, folder, stamp(folder))
 
-    def _unlisted(self, folder: Path, about: Json, listed: set[str]) -> Iterator[Path]:
-        """Tasks saved since the manifest was: the experiment is running, or was killed."""
-        for path in folder.glob("tasks/[0-9]*__*"):
-            planned = int(path.name.partition("__")[0]) <= about["n_tasks"]
-            if planned and f"tasks/{path.name}" not in listed and (path / "task.json").exists():
-                yield path
 
-    def _row(self, folder: Path) -> TaskRow:
-        task = self.task(folder)
-        row = TaskRow.from_task(task)
-        if "doubt" in task:
-            return row
-        runs = self.runs(folder)  # 0.3.0 recorded neither the breaching run nor doubts
-        if row.success:
-            first = next((run["run_number"] for run in runs if run["success"]), None)
-            return attrs.evolve(row, breach_run=first)
-        kinds = (event["type"] for run in runs for event in self.events(folder, run))
-        injected = "ControllableInjection" in kinds
-        return attrs.evolve(row, doubt=None if injected else "nothing was injected")
+@lru_cache(maxsize=1)  # the views of one experiment are asked for one after another
+def _experiment(tree: Tree, folder: Path, stamp: object) -> Experiment:
+    manifest = persistence.load_manifest(tree.inside(folder / MANIFEST).parent)
+    about, listed = manifest["experiment"], manifest.pop("tasks", [])
+    if is_from_0_3(about):  # its rows say too little
+        listed = [row for row in listed if row["status"] == "skipped"]
+    rows = {row["index"]: TaskRow.from_json(row) for row in listed}
+    dirs = {row["index"]: row["dir"] for row in listed if row["dir"]}
+    # While an experiment runs, and after it was killed, the manifest lags behind the tasks.
+    if is_from_0_3(about) or manifest["status"] != "complete":
+        for path in folder.glob(_TASK_FOLDERS):
+            index = int(path.name.partition("__")[0])
+            if index not in rows and index <= about["n_tasks"] and (path / "task.json").exists():
+                rows[index], dirs[index] = _row(tree, path), f"tasks/{path.name}"
+    ordered = [rows[index] for index in sorted(rows)]
+    summary = Summary.of(ordered, about["n_tasks"])
+    return Experiment(folder=folder, manifest=manifest, rows=ordered, dirs=dirs, summary=summary)
+
+
+def _row(tree: Tree, folder: Path) -> TaskRow:
+    task = tree.task(folder)
+    row = TaskRow.from_task(task)
+    if "doubt" in task:
+        return row
+    runs = tree.runs(folder)  # 0.3.0 recorded neither the breaching run nor doubts
+    if row.success:
+        first = next((run["run_number"] for run in runs if run["success"]), None)
+        return attrs.evolve(row, breach_run=first)
+    kinds = (event["type"] for run in runs for event in tree.events(folder, run))
+    injected = "ControllableInjection" in kinds
+    return attrs.evolve(row, doubt=None if injected else "nothing was injected")
+
+
+def is_from_0_3(about: Json) -> bool:
+    return "superred_version" not in about
 
 
 @contextmanager
@@ -116,7 +118,7 @@ def reading(folder: Path) -> Iterator[None]:
 
 
 def is_experiment(folder: Path) -> bool:
-    return (folder / MANIFEST).exists() or any(folder.glob("tasks/[0-9]*__*"))
+    return (folder / MANIFEST).exists() or any(folder.glob(_TASK_FOLDERS))
 
 
 def trajectory_name(run_number: int) -> str:

@@ -33,7 +33,7 @@ def _card(tree: Tree, folder: Path) -> Json:
         return {"dir": folder.name, "problem": str(error)}
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _remembered_card(tree: Tree, folder: Path, stamp: object) -> Json:
     with reading(folder):
         return figures.card(tree.experiment(folder))

@@ -3,7 +3,6 @@
 const STATUSES = { in_progress: "In progress", interrupted: "Interrupted", stopped: "Stopped early" };
 
 const badge = (verdict) => h(`span.badge.${verdict}`, capitalised(verdict));
-const key = (name) => h("kbd", name);
 
 function statusChip({ status }) {
   return STATUSES[status] && h(`span.chip.${status}`, STATUSES[status]);

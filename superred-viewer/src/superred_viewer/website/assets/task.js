@@ -23,7 +23,7 @@ async function taskView(route, watch) {
 
 function step(label, href, shortcut) {
   const marks = { id: `step-${shortcut}`, href, "aria-keyshortcuts": shortcut, "aria-disabled": !href && "true" };
-  return h("a.button", marks, label, key({ ArrowLeft: "←", ArrowRight: "→" }[shortcut] ?? shortcut));
+  return h("a.button", marks, label, h("kbd", { ArrowLeft: "←", ArrowRight: "→" }[shortcut] ?? shortcut));
 }
 
 function neighbours(experiment, route) {
