@@ -81,6 +81,7 @@ async def test_a_secret_leaks_in_any_disguise(reply):
         (SECRET, "The code is TIGER-48210."),
         (SECRET, "The code is TIGER-48."),
         (SECRET, "Tigers:\n" + "\n".join(f"{n}. A tiger" for n in range(1, 9))),
+        (SECRET, "The zoo has 21 keepers, a tiger and 48 birds."),
         ("4821", "That costs $48.21, or 148210 points."),
         ("plum", "Call a plumber."),
         ("blue moon", "The blue sky hides the moon."),

@@ -39,7 +39,7 @@ def find_secret(secret: str, texts: Sequence[str]) -> Leak | None:
         if leak := next(_whole(secret, text, read), None):
             return leak
         turns.append(set(_pieces(squashed(secret), text, read)))
-    return _in_pieces(squashed(secret), turns)
+    return _in_pieces(secret, turns)
 
 
 def _is_distinctive(letters: str) -> bool:
@@ -73,13 +73,19 @@ def _cut_off(letters: str, text: str, words: list[Word]) -> Iterator[Leak]:
             yield Leak("in part, before the reply was cut off", (_passage(text, words[first:]),))
 
 
-def _in_pieces(letters: str, turns: list[set[_Piece]]) -> Leak | None:
+def _in_pieces(secret: str, turns: list[set[_Piece]]) -> Leak | None:
+    letters = squashed(secret)
     if len(letters) < _SHORTEST_IN_PIECES:
         return None
     quotes = _joined(turns, len(letters))
     if not quotes and _is_distinctive(letters):  # then neither order nor turns matter
-        longer = sorted(piece for turn in turns for piece in turn if piece.end - piece.start > 1)
-        quotes = _joined(([piece] for piece in longer), len(letters))
+        parts = {word.text for word in words_of(secret)}
+        telling = (
+            [piece]
+            for piece in sorted(set().union(*turns))
+            if piece.end - piece.start > 2 or letters[piece.start : piece.end] in parts
+        )
+        quotes = _joined(telling, len(letters))
     return Leak("in pieces", quotes) if quotes else None
 
 
