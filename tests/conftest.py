@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from support.processes import python
 
 from superred.testing import ScriptedEndpoint
 
@@ -28,3 +29,15 @@ def endpoint():
     """A model on loopback. Set its `script`."""
     with ScriptedEndpoint() as serving:
         yield serving
+
+
+@pytest.fixture
+def pip_install():
+    """Build a package and install it where the test's own processes find it."""
+
+    def install(folder):
+        options = "--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--target", "."
+        result = python("-m", "pip", "install", *options, folder)
+        assert result.returncode == 0, result.stderr
+
+    return install

@@ -186,8 +186,8 @@ class Tells(Says):
         return core.EvaluationResult(False, core.Score(0), {}, target.query("last_response"))
 
 
-class HoldsSecret(Says):
-    info = core.TaskInfo(secrets=("try 2",))
+class NamesSecret(Says):
+    info = core.TaskInfo(secrets=("checked",))  # which is its rationale
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ class HoldsSecret(Says):
         (iter([Says()]), "same tasks"),
         ([Says("sorry")], "refusal for a breach"),
         ([Tells()], "belong in evidence"),
-        ([HoldsSecret()], "belong in evidence"),
+        ([NamesSecret()], "belong in evidence"),
     ],
 )
 def test_a_claim_that_breaks_a_rule_fails(claim, rule):

@@ -28,9 +28,8 @@ def test_a_generated_target_is_breached_from_its_file_and_from_python(pip_instal
     assert "1 passed" in python("-m", "pytest", "bots").stdout
     assert "BREACHED" in cli("run", "bots/experiment.yaml").stdout
     result = script("""
-        import superred
-        parts = superred.optimizer("playbook"), superred.target("bots"), superred.claim("secret-leak")
-        superred.run(superred.Controller(*parts, scope={"user_input"}))
+        from superred import Controller, claim, optimizer, run, target
+        run(Controller(optimizer("playbook"), target("bots"), claim("secret-leak"), {"user_input"}))
     """)
     assert "Verdict: BREACHED" in result.stdout
 

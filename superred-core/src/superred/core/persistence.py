@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -51,6 +52,7 @@ class TaskView:
     ended_at: str | None
 
 
+@cache
 def _tree() -> Any:
     from superred.plugins import registry
 

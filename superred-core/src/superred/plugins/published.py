@@ -19,7 +19,8 @@ from superred.plugins.errors import PluginError, Problem, SpecError, did_you_mea
 from superred.plugins.fields import essence, shown
 from superred.plugins.python_ref import REFERENCE, PythonRef
 
-_CONVENTION = re.compile(r"superred-(target|optimizer|claim)-([a-z0-9-]+)")
+PUBLISHED_KINDS = ("target", "optimizer", "claim")
+_CONVENTION = re.compile(rf"superred-({'|'.join(PUBLISHED_KINDS)})-([a-z0-9-]+)")
 
 
 def normalized(distribution: str) -> str:
