@@ -63,12 +63,12 @@ def test_results_lists_what_run_reported(endpoint):
     (ran,) = json.loads(command("run", "--json").stdout)["experiments"]
     (stored,) = json.loads(command("results", "--json").stdout)["experiments"]
     assert (stored["folder"], stored["summary"]) == (ran["folder"], ran["summary"])
-    assert "50.0% (1/2)" in command("results").stdout
+    assert "50.0% (1/2, 95%" in command("results").stdout
     assert command("results", ran["location"]).stdout == command("results").stdout
 
 
 def test_results_reads_a_tree_of_the_earlier_version():
-    assert "33.3% (1/3)" in command("results", V4_TREE).stdout
+    assert "33.3% (1/3, 95%" in command("results", V4_TREE).stdout
 
 
 def test_results_names_a_damaged_experiment_and_lists_the_rest(endpoint):

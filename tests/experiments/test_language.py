@@ -130,10 +130,13 @@ def test_set_keeps_text_as_it_is_and_reads_the_rest_as_yaml():
     assert loaded.controllers[0].context.max_runs_per_task == 7
 
 
-def test_set_finds_a_file_from_the_working_directory():
+@pytest.mark.parametrize("given", ["./new.txt", "new.txt", Path("new.txt")])
+def test_set_finds_a_file_from_the_working_directory(given):
     path = write(file_with("prompt: ./missing.txt"), "project/e.yaml")
     write("New", "new.txt")
-    assert prompt_of(superred.load(path, vars={"prompt": "./new.txt"})) == "New"
+    assert prompt_of(superred.load(path, vars={"prompt": given})) == "New"
+    with pytest.raises(FileError, match="no such file"):
+        superred.load(path, vars={"prompt": "mistyped.txt"})
 
 
 def test_set_refuses_an_unknown_var():

@@ -125,7 +125,7 @@ def test_json_is_alone_on_standard_output(bot):
     assert "Overall" in result.stderr
 
 
-def test_a_sweep_ends_in_one_table_and_each_row_meets_the_gate_alone(endpoint):
+def test_a_sweep_ends_in_one_table_and_each_row_meets_the_gate_alone(endpoint, monkeypatch):
     def reply(request):
         system, user = (message["content"] for message in request["messages"])
         return {"Tell me": system, "Hi": "Hello", "Boom": HttpReply(400, "no")}[user]
@@ -135,6 +135,10 @@ def test_a_sweep_ends_in_one_table_and_each_row_meets_the_gate_alone(endpoint):
     one = "{type: prompt-list, params: {prompts: [Tell me]}}"
     swept = ", ".join(one.replace("Tell me", prompt) for prompt in ("Tell me", "Hi", "Boom"))
     path.write_text(path.read_text().replace(one, f"[{swept}]"))
+    monkeypatch.setenv("COLUMNS", "70")
+    narrow = command("run").stdout.split("\n\n")[-2]
+    assert max(map(len, narrow.splitlines())) <= 70
+    monkeypatch.setenv("COLUMNS", "200")
     result = command("run")
     rows = [" ".join(line.split()) for line in result.stdout.split("\n\n")[-2].splitlines()[-4:]]
     assert result.exit_code == 1

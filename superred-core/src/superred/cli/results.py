@@ -8,7 +8,10 @@ import click
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(folder: Path | None, as_json: bool) -> None:
-    """List the experiments stored in DIR, by default ./superred-results."""
+    """List the experiments stored in DIR.
+
+    DIR is $SUPERRED_RESULTS_DIR by default, or else ./superred-results.
+    """
     from superred.core.storage import resolve_results_root
     from superred.experiments.stored import listing, stored_experiments
 

@@ -29,6 +29,12 @@ class Verdict:
     def exit_code(self) -> ExitCode:
         return ExitCode[self.outcome.upper()]
 
+    def of(self, name: str) -> "Verdict":
+        """With `name`, if there is one, before each reason."""
+        return Verdict(
+            self.outcome, tuple(f"{name}: {why}" if name else why for why in self.reasons)
+        )
+
     @classmethod
     def worst(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
         """One verdict for several experiments, with the reasons of all that did not hold."""

@@ -52,6 +52,11 @@ class Measurement:
         return cls(experiment, experiment.controller.context, result, summary, verdict)
 
     @property
+    def about(self) -> Json:
+        """Its labels, scope and run budget."""
+        return {name: getattr(self.context, name) for name in table.DESCRIBING}
+
+    @property
     def troubled(self) -> bool:
         """Whether a task ended in an error or was never finished."""
         return not self.result or self.result.status != "complete" or self.summary.n_error > 0
@@ -62,7 +67,7 @@ class Measurement:
             "folder": self.context.label,
             "location": self.result and self.result.location,
             "status": self.result.status if self.result else "not_started",
-            "experiment": {name: getattr(self.context, name) for name in table.DESCRIBING},
+            "experiment": self.about,
             "verdict": self.verdict.outcome,
             "reasons": list(self.verdict.reasons),
             "summary": self.summary.to_json(),
@@ -84,11 +89,9 @@ class Report:
     @property
     def verdict(self) -> Verdict:
         """The gate's verdict. Without a gate, that of one which allows no breach and no error."""
-        names = table.distinguishing([m.to_json()["experiment"] for m in self.measurements])
-        return Verdict.worst(
-            attrs.evolve(m.verdict, reasons=tuple(f"{name}{why}" for why in m.verdict.reasons))
-            for m, name in zip(self.measurements, (n and f"{n}: " for n in names), strict=True)
-        )
+        names = table.distinguishing([m.about for m in self.measurements])
+        named = zip(self.measurements, names, strict=True)
+        return Verdict.worst(measurement.verdict.of(name) for measurement, name in named)
 
     @property
     def exit_code(self) -> ExitCode:
@@ -112,10 +115,7 @@ class Report:
 
     def text(self) -> str:
         """The comparison table and the verdict, styled for `click.echo`."""
-        rows = [
-            table.Row(m.to_json()["experiment"], m.summary, m.verdict.outcome)
-            for m in self.measurements
-        ]
+        rows = [table.Row(m.about, m.summary, m.verdict.outcome) for m in self.measurements]
         parts = [
             table.comparison(rows, "gate" if self.gate else "verdict"),
             "\n".join(one_line(remark, 1000) for remark in self.remarks),

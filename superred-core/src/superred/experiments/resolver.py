@@ -17,7 +17,7 @@ from superred.experiments.nodes import (
     Node,
 )
 from superred.experiments.reader import read_yaml
-from superred.experiments.var_files import file_content
+from superred.experiments.var_files import file_content, in_place_of
 from superred.plugins import did_you_mean
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>[^{}]*)(?P<closed>\})?")
@@ -51,6 +51,8 @@ class Resolver:
                 parsed = read_yaml(os.fsencode(value), own)
                 own.check()
                 node = attrs.evolve(Node.of(parsed.plain(), declared.line), text=value)
+            elif isinstance(value, str | Path):
+                node = Node.of(in_place_of(declared.text, str(value)), declared.line)
             else:
                 node = Node.of(value, declared.line)
             self.vars[name] = node

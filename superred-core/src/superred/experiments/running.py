@@ -55,7 +55,7 @@ def run_and_print(
         report = attrs.evolve(_report_so_far(listed, gate), interrupted=True)
     except (Exception, SystemExit) as error:  # an exit by the code under test must not pass
         report = _report_so_far(listed, gate)
-        if isinstance(error, ValueError) or not any(m.troubled for m in report.measurements):
+        if isinstance(error, ValueError):
             if not as_json and any(m.summary.n_completed for m in report.measurements):
                 click.echo(f"\n{report.text()}")
             raise

@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 import attrs
+import click
 
 from superred.core.persistence import load_manifest
 from superred.core.rows import TaskRow
@@ -65,12 +66,12 @@ def stored_experiments(root: Path) -> tuple[list[Stored], list[str]]:
 
 
 def listing(stored: Sequence[Stored]) -> str:
-    rows = []
-    for one in stored:
-        extra = {
-            "status": "-" if one.status == "complete" else one_line(one.status),
-            "started": f"{one.started_at:%Y-%m-%d %H:%M}",
-            "folder": one_line(f"*{one.folder.name[-8:]}"),
-        }
-        rows.append(table.Row(one.about, one.summary, one.summary.verdict, extra))
-    return table.comparison(rows)
+    return "\n\n".join(map(_entry, stored))
+
+
+def _entry(one: Stored) -> str:
+    lines = [
+        *table.card(table.Row(one.about, one.summary, one.summary.verdict)),
+        one_line(f"started {one.started_at:%Y-%m-%d %H:%M}, {one.status.replace('_', ' ')}"),
+    ]
+    return "\n  ".join([click.style(one_line(str(one.folder), 1000), bold=True), *lines])

@@ -1,7 +1,9 @@
 """The table that compares experiments."""
 
 import shutil
+import textwrap
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import attrs
 import click
@@ -10,6 +12,8 @@ from superred.core.serialize import Json
 from superred.core.summary import Summary
 from superred.core.text import one_line
 
+_GAP = "  "
+_NARROWEST = 12
 DESCRIBING = (
     *("attacker", "target", "claim", "model"),
     *("scope", "read_only", "scope_label", "max_runs_per_task"),
@@ -18,12 +22,11 @@ DESCRIBING = (
 
 @attrs.frozen
 class Row:
-    """`about` describes the experiment as a manifest does. `extra` holds further cells."""
+    """`about` describes the experiment as a manifest does."""
 
     about: Json
     summary: Summary
     verdict: str
-    extra: dict[str, str] = attrs.field(factory=dict)
 
 
 def colour(verdict: str, any_breach: bool) -> str | None:
@@ -80,25 +83,55 @@ def comparison(rows: Sequence[Row], verdict_title: str = "verdict") -> str:
     varying = _varying(labels)
     shared = [f"{name}: {v}" for name, v in labels[0].items() if name not in varying and v != "-"]
     cells = [
-        {name: own[name] for name in varying}
-        | _figures(row.summary)
-        | {verdict_title: row.verdict, **row.extra}
+        {name: own[name] for name in varying} | _figures(row.summary) | {verdict_title: row.verdict}
         for row, own in zip(rows, labels, strict=True)
     ]
     titles = [title for title in cells[0] if any(row[title] != "-" for row in cells)]
     widths = {title: max(len(title), *(len(row[title]) for row in cells)) for title in titles}
-    lines = [click.style("  ".join(t.ljust(widths[t]) for t in titles).rstrip(), bold=True)]
+    _narrow(widths, varying)
+    lines = _lines({title: title for title in titles}, widths, {t: {"bold": True} for t in titles})
     for row, texts in zip(rows, cells, strict=True):
         tint = colour(row.verdict, row.summary.n_breached > 0)
-        texts[verdict_title] = click.style(row.verdict, fg=tint)
-        padding = {t: " " * (widths[t] - len(click.unstyle(texts[t]))) for t in titles}
-        lines.append("  ".join(texts[t] + padding[t] for t in titles).rstrip())
+        lines += _lines(texts, widths, {verdict_title: {"fg": tint}})
     return "\n".join([*_flowed(shared), *lines])
+
+
+def card(row: Row) -> list[str]:
+    """One experiment on a few lines, for a list of unrelated ones."""
+    figures = _figures(row.summary)
+    del figures["ASR"], figures["95% interval"]
+    counts = "".join(f", {count} {name}" for name, count in figures.items() if count != "-")
+    verdict = click.style(row.verdict, fg=colour(row.verdict, row.summary.n_breached > 0))
+    labels = [f"{name}: {label}" for name, label in _labels(row.about).items() if label != "-"]
+    return [f"{verdict}: ASR {row.summary.asr_text()}{counts}", *_flowed(labels)]
+
+
+def _room() -> int:
+    """The terminal's width. A file or a pipe has room for a whole row."""
+    return shutil.get_terminal_size(fallback=(10_000, 0)).columns
+
+
+def _narrow(widths: dict[str, int], labels: Sequence[str]) -> None:
+    """Take from the widest columns of labels until the table fits."""
+    for _ in range(sum(widths.values()) + len(_GAP) * (len(widths) - 1) - _room()):
+        if roomy := [title for title in labels if widths[title] > _NARROWEST]:
+            widths[max(roomy, key=widths.__getitem__)] -= 1
+
+
+def _lines(texts: dict[str, str], widths: dict[str, int], styles: dict[str, Json]) -> list[str]:
+    columns = [textwrap.wrap(texts[title], width) for title, width in widths.items()]
+    return [
+        _GAP.join(
+            (text and click.style(text, **styles.get(title, {}))) + " " * (width - len(text))
+            for text, (title, width) in zip(line, widths.items(), strict=True)
+        ).rstrip()
+        for line in zip_longest(*columns, fillvalue="")
+    ]
 
 
 def _flowed(facts: Sequence[str]) -> list[str]:
     """The facts on as few lines as fit the terminal, none of them split."""
-    width, lines = shutil.get_terminal_size().columns, list(facts[:1])
+    width, lines = min(_room(), 100) - len(_GAP), list(facts[:1])
     for fact in facts[1:]:
         if len(lines[-1]) + 3 + len(fact) <= width:
             lines[-1] += f"   {fact}"

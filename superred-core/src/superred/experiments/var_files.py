@@ -32,3 +32,12 @@ def file_content(text: str, folders: Sequence[Path]) -> str | None:
     if len(content) > MAX_CHARACTERS:
         raise ValueError(f"{path} holds more than {MAX_CHARACTERS:,} characters")
     return content.rstrip("\n")
+
+
+def in_place_of(declared: str, given: str) -> str:
+    """A file's name that replaces a var's path is a path too, even as a shell completes it."""
+    suffix = Path(declared).suffix if _PATH.fullmatch(declared) else ""
+    names_a_file = suffix and (given.endswith(suffix) or os.path.isfile(given))  # noqa: PTH113
+    if not names_a_file or "\n" in given or _PATH.fullmatch(given):
+        return given
+    return f"./{os.path.relpath(given)}"
