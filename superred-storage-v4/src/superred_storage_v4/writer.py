@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from superred.sdk import ExperimentMeta, Json, Prior, StorageError, counted
 from superred_storage_v4 import layout, reader
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 
 
 class TreeWriter:

@@ -17,7 +17,7 @@ class SecurityDomainTag:
         """Whether `other` is this tag or lies below it."""
         tag: SecurityDomainTag | None = other
         while tag is not None:
-            if tag.name == self.name and tag == self:
+            if tag is self or (tag.name == self.name and tag == self):
                 return True
             tag = tag.parent
         return False
