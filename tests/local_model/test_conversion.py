@@ -52,6 +52,7 @@ def test_a_folder_is_converted_once_and_again_when_it_changes(model, capsys):
     assert converted(model) != first
 
 
+@pytest.mark.slow
 def test_two_processes_share_one_conversion(model):
     command = [sys.executable, "-c", PREPARE, model]
     both = [subprocess.Popen(command, stderr=subprocess.PIPE, text=True) for _ in range(2)]
@@ -60,6 +61,7 @@ def test_two_processes_share_one_conversion(model):
     assert news.count("Converting") == 1
 
 
+@pytest.mark.slow
 def test_a_killed_conversion_is_not_mistaken_for_a_model(model, cache):
     die_before_the_end = "import os; os.fsync = lambda _: os._exit(9); "
     assert run([sys.executable, "-c", die_before_the_end + PREPARE, model]).returncode == 9
@@ -171,6 +173,7 @@ def test_a_downloaded_model_needs_no_network_again(hub):
     assert (second.returncode, second.stderr, asked) == (0, "", [])
 
 
+@pytest.mark.slow
 def test_another_architecture_is_refused_before_its_weights_are_fetched(hub, model):
     fetch, asked = hub
     write_checkpoint(Path(model), random_weights(), architectures=["Qwen2ForCausalLM"])
@@ -178,6 +181,7 @@ def test_another_architecture_is_refused_before_its_weights_are_fetched(hub, mod
     assert not any("safetensors" in path for path in asked)
 
 
+@pytest.mark.slow
 def test_a_model_that_the_hub_lacks_is_named(hub):
     fetch, _ = hub
     assert "local/acme/absent: there is no such folder, and no such" in fetch("acme/absent").stderr

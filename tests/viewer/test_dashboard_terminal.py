@@ -91,6 +91,7 @@ except KeyboardInterrupt:
     assert not terminal.screen.cursor.hidden
 
 
+@pytest.mark.slow
 def test_a_program_that_exits_in_mid_run_gets_its_terminal_back():
     body = """
 loop = asyncio.new_event_loop()
@@ -102,6 +103,7 @@ loop.run_until_complete(asyncio.sleep(0.1))"""
     assert not terminal.screen.cursor.hidden
 
 
+@pytest.mark.slow
 def test_fifty_experiments_fit_the_screen_and_all_reach_the_summary():
     body = """
 names = [f"attacker-{number:02}" for number in range(50)]
@@ -133,6 +135,7 @@ gather(experiment(evil, Says(goal=evil, prompt=evil), wait, target=Noisy))"""
     assert terminal.text.count(f"warning: {shown}") == 1
 
 
+@pytest.mark.slow
 def test_what_the_program_prints_lands_above_the_canvas():
     body = r"""
 class Talkative(Bot):
@@ -149,6 +152,7 @@ gather(experiment("first", wait, target=Talkative, max_runs_per_task=1))"""
     assert terminal.text.splitlines()[2].startswith("superred")
 
 
+@pytest.mark.slow
 def test_one_dashboard_can_serve_several_controllers():
     body = """
 from superred_viewer.dashboard import Dashboard
@@ -175,6 +179,7 @@ sys.exit(result.summary.n_completed)"""
 
 
 @pytest.mark.parametrize("setting", [{"CI": "1"}, {"NO_COLOR": "1"}, {"TERM": "dumb"}], ids=str)
+@pytest.mark.slow
 def test_plain_lines_replace_the_dashboard(setting):
     with program('gather(experiment("first", breach))', **setting) as terminal:
         assert terminal.wait() == 0
@@ -182,6 +187,7 @@ def test_plain_lines_replace_the_dashboard(setting):
     assert b"\x1b" not in terminal.raw
 
 
+@pytest.mark.slow
 def test_the_example_in_the_docs_shows_two_rows():
     page = (REPOSITORY / "docs" / "dashboard.md").read_text("utf-8")
     example = re.search(r"```python\n(.*?)```", page, re.S)[1]
