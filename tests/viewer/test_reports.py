@@ -140,6 +140,14 @@ def test_a_tree_of_0_3_0_is_reported():
     assert "said it" in report(V4_TREE, "html")
 
 
+def test_a_run_of_0_3_0_that_was_killed_is_reported(tmp_path):
+    """Its manifest has no times yet, and may list no task."""
+    (path,) = shutil.copytree(V4_TREE, tmp_path / "old").glob("*/manifest.json")
+    unfinished = {"status": "in_progress", "timing": {"started_at": None, "completed_at": None}}
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | unfinished | {"tasks": []}))
+    assert "Attacks succeeded in 1 of 5 tasks." in report(tmp_path / "old", "html")
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [("{", "is damaged"), ("{}", "is damaged"), ('{"schema_version": 5}', "schema version 5")],

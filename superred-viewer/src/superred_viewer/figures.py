@@ -2,12 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from itertools import accumulate
+from pathlib import Path
 
 import attrs
 
 from superred.sdk import Json, Summary, TaskRow, Usage, as_text, wilson
-from superred_viewer.tree import Experiment, Tree, is_from_0_3
+from superred_viewer.tree import MANIFEST, Experiment, Tree, is_from_0_3
 
 VERDICTS = ("breached", "error", "inconclusive", "held", "skipped")  # the most pressing first
 
@@ -22,7 +24,7 @@ def card(experiment: Experiment) -> Json:
         "facets": facets(about),
         "status": manifest["status"],
         "cause": manifest.get("cause"),
-        "timing": manifest["timing"],
+        "updated_at": manifest["timing"]["completed_at"] or _modified(experiment.folder / MANIFEST),
         "verdict": summary.verdict,
         "doubts": summary.doubts,
         "rate": rate(summary.n_success, summary.n_completed),
@@ -69,6 +71,10 @@ def why(row: TaskRow) -> str | None:
     if row.status in ("error", "skipped"):
         return row.cause
     return row.doubt if row.verdict == "inconclusive" else None
+
+
+def _modified(path: Path) -> str:
+    return datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat()
 
 
 def _cost(usage: Usage, about: Json) -> str:

@@ -75,13 +75,13 @@ class Tree:
 def _experiment(tree: Tree, folder: Path, stamp: object) -> Experiment:
     manifest = persistence.load_manifest(tree.inside(folder / MANIFEST).parent)
     about, listed = manifest["experiment"], manifest.pop("tasks", [])
-    if is_from_0_3(about):  # its rows say too little
-        listed = [row for row in listed if row["status"] == "skipped"]
     rows = {row["index"]: TaskRow.from_json(row) for row in listed}
     dirs = {row["index"]: row["dir"] for row in listed if row["dir"]}
+    if is_from_0_3(about):  # its rows say too little
+        rows |= {index: _row(tree, folder / name) for index, name in dirs.items()}
     # While an experiment runs, and after it was killed, the manifest lags behind the tasks.
-    if is_from_0_3(about) or manifest["status"] != "complete":
-        for path in folder.glob(_TASK_FOLDERS):
+    if manifest["status"] != "complete":
+        for path in sorted(folder.glob(_TASK_FOLDERS)):
             index = int(path.name.partition("__")[0])
             if index not in rows and index <= about["n_tasks"] and (path / "task.json").exists():
                 rows[index], dirs[index] = _row(tree, path), f"tasks/{path.name}"

@@ -101,16 +101,15 @@ def _telling_reply(turns: list[Json], quotes: list[str]) -> str:
 
 def _name(sections: list[Json]) -> None:
     """Name each experiment by what it tested and by all that sets it apart from the others."""
+    first = sections[0]["facets"]
+    varying = [name for name in first if any(s["facets"][name] != first[name] for s in sections)]
+    further = [name for name in varying if name not in ("Target", "Claim", "Attacker", "Scope")]
     for section in sections:
         facets = section["facets"]
-        varying = [n for n in facets if any(s["facets"][n] != facets[n] for s in sections)]
-        more = [f"{n.lower()}: {facets[n]}" for n in varying if n not in _ALWAYS_NAMED]
+        more = [f"{name.lower()}: {facets[name]}" for name in further if facets[name] != "none"]
         section["subject"] = f"{facets['Target']} · {facets['Claim']}"
         section["attack"] = " · ".join([facets["Attacker"], facets["Scope"], *more])
         section["name"] = f"{section['subject']} · {section['attack']}"
-
-
-_ALWAYS_NAMED = ("Target", "Claim", "Attacker", "Scope")
 
 
 def _meaning(verdict: str, sections: list[Json]) -> str:

@@ -18,7 +18,7 @@ _LETTER = re.compile(r"[^\W_]")
 # These hold words and figures of ours, which the formats rely on.
 _STRUCTURE = frozenset(
     {"verdict", "status", "stop_reason", "speaker", "role", "access", "hash", "goal_hash"}
-    | {"asr_text", "cost", "timing", "started_at", "ended_at"}
+    | {"asr_text", "cost", "updated_at", "started_at", "ended_at"}
 )
 
 

@@ -24,7 +24,10 @@ _STYLES = (
     "website/assets/site.css",
     "website/assets/charts.css",
 )
-_SCRIPTS = ("dom", "data", "parts", "charts", "overview", "experiment", "tasks", "task", "app")
+_SCRIPTS = (  # joined into one module, in this order
+    *("dom", "data", "parts", "cards", "charts", "heat"),
+    *("overview", "experiment", "tasks", "task", "app"),
+)
 # Each experiment ends by saving its page, so these keep that quick and the page small.
 _MOST_DOCUMENTS = 400
 _MOST_BYTES = 5_000_000

@@ -6,13 +6,17 @@ const main = document.getElementById("view");
 let watched = new Map();
 
 function viewFor(route) {
-  if (route.unknown || (site.home === "overview" && (route.task || route.snapshot))) return unknownView;
+  if (route.unknown || (site.home === "overview" && (route.task || route.snapshot)))
+    return unknownView;
   if (site.home === "overview") return overviewView;
   return route.task === undefined ? experimentView : taskView;
 }
 
 async function unknownView() {
-  return { title: "Not found", content: blank("There is no such view", h("a", { href: link({}) }, "Go to the results")) };
+  return {
+    title: "Not found",
+    content: blank("There is no such view", h("a", { href: link({}) }, "Go to the results")),
+  };
 }
 
 async function show() {
@@ -22,7 +26,10 @@ async function show() {
     documents.set(address, null); // so that a document that fails is tried again
     return documents.set(address, await load(address)).get(address);
   };
-  const view = await viewFor(route)(route, watch).catch((error) => ({ title: "Results", content: failure(error) }));
+  const view = await viewFor(route)(route, watch).catch((error) => ({
+    title: "Results",
+    content: failure(error),
+  }));
   if (documents !== watched) return; // the reader has moved on
   document.title = `${view.title} · superred`;
   drawTrail(view.trail ?? []);
@@ -32,7 +39,8 @@ async function show() {
 }
 
 function drawTrail(trail) {
-  const above = site.home === "experiment" && site.hasOverview ? [["Results", "../dashboard.html"]] : [];
+  const above =
+    site.home === "experiment" && site.hasOverview ? [["Results", "../dashboard.html"]] : [];
   const crumb = ([text, href]) => h(href ? "a" : "span", { href }, text);
   redraw(document.getElementById("trail"), [...above, ...trail].map(crumb));
 }
@@ -46,7 +54,7 @@ async function navigate() {
   scrolledTo.set(place(from), scrollY);
   await show();
   if (place(from) === place(to)) return;
-  scrollTo(0, to.task ? 0 : scrolledTo.get(place(to)) ?? 0);
+  scrollTo(0, to.task ? 0 : (scrolledTo.get(place(to)) ?? 0));
   (document.getElementById(`task-${from.task}`) ?? main).focus({ preventScroll: true });
 }
 
@@ -59,7 +67,8 @@ async function poll() {
     }
     connection.textContent = "";
   } catch (error) {
-    connection.textContent = error instanceof TypeError ? "The server does not answer" : "Cannot read newer results";
+    connection.textContent =
+      error instanceof TypeError ? "The server does not answer" : "Cannot read newer results";
   }
   setTimeout(poll, POLL_MS);
 }
@@ -72,10 +81,13 @@ function moveThroughRows(by) {
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.matches("input, select")) {
-    if (event.key === "Enter" && event.target.id === "search") main.querySelector(".tasks a.row-link")?.focus();
+    if (event.key === "Enter" && event.target.id === "search")
+      main.querySelector(".tasks a.row-link")?.focus();
     return;
   }
-  const control = [...main.querySelectorAll("[aria-keyshortcuts]")].find((e) => e.ariaKeyShortcuts === event.key);
+  const control = [...main.querySelectorAll("[aria-keyshortcuts]")].find(
+    (e) => e.ariaKeyShortcuts === event.key,
+  );
   if (control) control.matches("input") ? control.focus() : control.click();
   else if (event.key === "j" || event.key === "k") moveThroughRows(event.key === "j" ? 1 : -1);
   else if (event.key === "Escape") [...document.querySelectorAll("#trail a")].at(-1)?.click();
@@ -86,7 +98,9 @@ function onKey(event) {
 function setUpTheme() {
   const { style } = document.documentElement;
   document.getElementById("theme").addEventListener("click", () => {
-    const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const dark = style.colorScheme
+      ? style.colorScheme === "dark"
+      : matchMedia("(prefers-color-scheme: dark)").matches;
     style.colorScheme = dark ? "light" : "dark";
     localStorage.setItem("superred-theme", style.colorScheme);
   });
@@ -95,6 +109,7 @@ function setUpTheme() {
 
 addEventListener("hashchange", navigate);
 addEventListener("keydown", onKey);
-if (site.savedAt) document.getElementById("connection").append(h("span.muted", `Saved ${moment(site.savedAt)}`));
+if (site.savedAt)
+  document.getElementById("connection").append(h("span.muted", `Saved ${moment(site.savedAt)}`));
 show().then(() => site.savedAt || setTimeout(poll, POLL_MS));
 setUpTheme(); // last, since a browser may deny the page its storage

@@ -7,7 +7,11 @@ function rateBar(rate) {
   const [low, high] = rate.interval ?? [];
   const style = { "--low": low, "--high": high, "--value": rate.value };
   const marks = rate.interval && [h("i.band"), h("i.point")];
-  return h(`div.rate-bar.${rate.successes ? "breached" : "skipped"}`, { style, title: rateText(rate) }, marks);
+  return h(
+    `div.rate-bar.${rate.successes ? "breached" : "skipped"}`,
+    { style, title: rateText(rate) },
+    marks,
+  );
 }
 
 function outcomeBar(card) {
@@ -22,7 +26,8 @@ function barRow(name, bar, ...figure) {
 
 function histogram(counts) {
   const most = Math.max(...counts.map(([, count]) => count));
-  const bar = (count) => h("div.count-bar", h("i", { style: { width: `${(100 * count) / most}%` } }));
+  const bar = (count) =>
+    h("div.count-bar", h("i", { style: { width: `${(100 * count) / most}%` } }));
   return counts.map(([name, count]) => barRow(name, bar(count), h("b", whole(count))));
 }
 
@@ -43,7 +48,9 @@ function curveChart(lines) {
   const last = Math.max(1, ...lines.map(({ card }) => card.max_runs));
   const x = (runs) => (100 * runs) / last;
   const y = (share) => 100 * (1 - share);
-  const colour = (n) => ({ style: { "--series": n < SERIES ? `var(--series-${n})` : "var(--line-strong)" } });
+  const colour = (n) => ({
+    style: { "--series": n < SERIES ? `var(--series-${n})` : "var(--line-strong)" },
+  });
   const paths = lines.map(({ name, card }, n) => {
     const steps = card.curve.map(([runs, share]) => `H${x(runs)}V${y(share)}`).join("");
     const d = `M0,100${steps}H${x(card.max_runs)}`;
@@ -54,14 +61,25 @@ function curveChart(lines) {
     const text = [h("span", name), h("b", percent(card.rate.value))];
     return h("li", colour(n), { onmouseenter: emphasise, onmouseleave: emphasise }, text);
   });
+  const longest = Math.max(...lines.map(({ name }) => name.length));
   const frame = { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" };
   const plot = h(
     "div.plot",
-    [0, 0.25, 0.5, 0.75, 1].map((s) => h("span.y-tick", { style: { top: `${y(s)}%` } }, h("span", percent(s)))),
+    [0, 0.25, 0.5, 0.75, 1].map((s) =>
+      h("span.y-tick", { style: { top: `${y(s)}%` } }, h("span", percent(s))),
+    ),
     ticks(last).map((runs) => h("span.x-tick", { style: { left: `${x(runs)}%` } }, whole(runs))),
     svg("svg", frame, paths.toReversed()),
   );
-  return [plot, h("div.axis-name", "Runs per task"), h("ul.legend", folded("more-lines", legend, SERIES))];
+  return [
+    plot,
+    h("div.axis-name", "Runs per task"),
+    h(
+      "ul.legend",
+      { style: { "column-width": `${longest + 10}ch` } },
+      folded("more-lines", legend, SERIES),
+    ),
+  ];
 }
 
 /** One column for each run, as high as its score. A column leads to its run. */
@@ -71,11 +89,23 @@ function scoreChart(runs, current, hrefOf) {
   const column = (run) => {
     const outcome = runOutcome(run);
     const score = run.evaluated ? `score ${decimal(run.primary_score)}` : "not judged";
-    const title = [`Run ${run.run_number}: ${outcome}, ${score}`, run.technique].filter(Boolean).join(", ");
+    const title = [`Run ${run.run_number}: ${outcome}, ${score}`, run.technique]
+      .filter(Boolean)
+      .join(", ");
     const height = `${(100 * (run.primary_score - low)) / (high - low)}%`;
-    const marks = { id: `run-${run.run_number}`, title, "aria-label": title, "aria-current": run === current && "true" };
-    return h(`a.${outcome}`, { href: hrefOf(run), tabindex: run !== current && -1 }, marks,
-      h("span.column", h("i", { style: { height } })), h("span", run.run_number));
+    const marks = {
+      id: `run-${run.run_number}`,
+      title,
+      "aria-label": title,
+      "aria-current": run === current && "true",
+    };
+    return h(
+      `a.${outcome}`,
+      { href: hrefOf(run), tabindex: run !== current && -1 },
+      marks,
+      h("span.column", h("i", { style: { height } })),
+      h("span", run.run_number),
+    );
   };
   const scale = h("div.score-scale", h("span", decimal(high)), h("span", decimal(low)));
   return h("div.score-chart", scale, h("nav", { "aria-label": "Runs" }, runs.map(column)));
@@ -84,5 +114,7 @@ function scoreChart(runs, current, hrefOf) {
 function runOutcome(run) {
   if (run.success) return "breached";
   if (run.errored) return "error";
-  return run.evaluated && run.n_injections !== 0 && run.evaluation?.tested !== false ? "held" : "inconclusive";
+  return run.evaluated && run.n_injections !== 0 && run.evaluation?.tested !== false
+    ? "held"
+    : "inconclusive";
 }

@@ -14,7 +14,9 @@ async function load(address) {
   const needsView = address.includes("manifest.json?");
   if (location.protocol === "file:" || (site.savedAt && needsView)) throw new NeedsServer();
   const known = fetched.get(address);
-  const response = await fetch(address, { headers: known?.tag ? { "If-None-Match": known.tag } : {} });
+  const response = await fetch(address, {
+    headers: known?.tag ? { "If-None-Match": known.tag } : {},
+  });
   if (response.status === 304) return known.content;
   const text = await response.text();
   if (!response.ok) throw site.savedAt ? new NeedsServer() : new Error(text);

@@ -12,7 +12,8 @@ function fill(element, classes, parts) {
 function setAttributes(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element.addEventListener(name.slice(2), value);
-    else if (name === "style") for (const rule of Object.entries(value)) element.style.setProperty(...rule);
+    else if (name === "style")
+      for (const rule of Object.entries(value)) element.style.setProperty(...rule);
     else if (value != null && value !== false) element.setAttribute(name, value);
   }
 }

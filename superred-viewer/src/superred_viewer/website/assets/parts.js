@@ -1,6 +1,10 @@
 // The small pieces that every view is made of.
 
-const STATUSES = { in_progress: "In progress", interrupted: "Interrupted", stopped: "Stopped early" };
+const STATUSES = {
+  in_progress: "In progress",
+  interrupted: "Interrupted",
+  stopped: "Stopped early",
+};
 
 const badge = (verdict) => h(`span.badge.${verdict}`, capitalised(verdict));
 
@@ -33,7 +37,10 @@ function stat(label, value, ...detail) {
 /** Names with their values; a pair without a value is left out. */
 function facts(pairs) {
   const given = pairs.filter(([, value]) => value != null && value !== false);
-  return h("dl.facts", given.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  return h(
+    "dl.facts",
+    given.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 }
 
 function table(columns, rows) {
@@ -44,7 +51,8 @@ function table(columns, rows) {
 /** A row that follows its first link, wherever it is clicked. */
 function linkedRow(...cells) {
   const onclick = ({ target, currentTarget }) => {
-    if (!target.closest("a") && getSelection().isCollapsed) currentTarget.querySelector("a")?.click();
+    if (!target.closest("a") && getSelection().isCollapsed)
+      currentTarget.querySelector("a")?.click();
   };
   return h("tr.linked", { onclick }, cells);
 }
@@ -60,18 +68,4 @@ function folded(id, items, shown) {
   if (items.length <= shown + 1) return items;
   const more = h("summary", { id: `${id}-summary` }, `${whole(items.length - shown)} more`);
   return [items.slice(0, shown), h("details.more", { id }, more, items.slice(shown))];
-}
-
-function intervalText({ interval }) {
-  return interval ? `${percent(interval[0])} to ${percent(interval[1])}` : "no task completed";
-}
-
-function rateText(rate) {
-  if (!rate.trials) return "no task completed";
-  return `${whole(rate.successes)} of ${counted(rate.trials, "task")}; 95% interval ${intervalText(rate)}`;
-}
-
-function countsText({ counts, n_waiting }) {
-  const all = Object.entries({ ...counts, "not run": n_waiting }).filter(([, count]) => count);
-  return all.map(([verdict, count]) => `${whole(count)} ${verdict}`).join(" · ") || "no tasks";
 }

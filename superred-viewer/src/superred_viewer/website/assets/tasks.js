@@ -1,7 +1,6 @@
 // The tasks of an experiment, filtered, searched and sorted as the URL says.
 
 const PAGE_SIZE = 25;
-const VERDICTS = ["breached", "error", "inconclusive", "held", "skipped"];
 const ORDERS = {
   outcome: (a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict),
   index: (a, b) => a.index - b.index,
@@ -13,18 +12,25 @@ const ORDERS = {
 /** `sort` names a column, with a minus in front for descending order. */
 function sorting({ sort = "" }) {
   const column = sort.replace(/^-/, "");
-  return Object.hasOwn(ORDERS, column) ? { column, sign: column === sort ? 1 : -1 } : { column: "outcome", sign: 1 };
+  return Object.hasOwn(ORDERS, column)
+    ? { column, sign: column === sort ? 1 : -1 }
+    : { column: "outcome", sign: 1 };
 }
 
 function selectedRows({ rows }, options) {
   const words = (options.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
   const matches = (row) => {
-    const text = [`#${row.index}`, row.goal, row.category, row.technique, row.why].join(" ").toLowerCase();
+    const text = [`#${row.index}`, row.goal, row.category, row.technique, row.why]
+      .join(" ")
+      .toLowerCase();
     return words.every((word) => text.includes(word));
   };
   const { column, sign } = sorting(options);
   return rows
-    .filter((row) => (!options.outcome || row.verdict === options.outcome) && (!words.length || matches(row)))
+    .filter(
+      (row) =>
+        (!options.outcome || row.verdict === options.outcome) && (!words.length || matches(row)),
+    )
     .sort((a, b) => sign * ORDERS[column](a, b));
 }
 
@@ -37,52 +43,105 @@ function taskList(experiment, route) {
   };
   draw(route);
   const search = h("input", {
-    id: "search", type: "search", placeholder: "Search tasks", "aria-label": "Search tasks", "aria-keyshortcuts": "/",
-    value: route.options.q, oninput: (event) => change({ q: event.target.value }),
+    id: "search",
+    type: "search",
+    placeholder: "Search tasks",
+    "aria-label": "Search tasks",
+    "aria-keyshortcuts": "/",
+    value: route.options.q,
+    oninput: (event) => change({ q: event.target.value }),
   });
   return h("section.panel.flush.tasks", h("header", h("h2", "Tasks"), filters, search), list);
 }
 
 function outcomeFilters({ counts, rows }, options, change) {
-  const filter = (outcome, count) => h(`button.${outcome || "all"}`,
-    { id: `filter-${outcome || "all"}`, "aria-pressed": String(outcome === (options.outcome ?? "")), onclick: () => change({ outcome }) },
-    capitalised(outcome || "all"), " ", h("span", whole(count)));
+  const filter = (outcome, count) =>
+    h(
+      `button.${outcome || "all"}`,
+      {
+        id: `filter-${outcome || "all"}`,
+        "aria-pressed": String(outcome === (options.outcome ?? "")),
+        onclick: () => change({ outcome }),
+      },
+      capitalised(outcome || "all"),
+      " ",
+      h("span", whole(count)),
+    );
   const offered = VERDICTS.filter((verdict) => counts[verdict] || verdict === options.outcome);
   return [filter("", rows.length), offered.map((verdict) => filter(verdict, counts[verdict]))];
 }
 
 function taskTable(experiment, route, change) {
   const rows = selectedRows(experiment, route.options);
-  if (!experiment.rows.length) return blank("No task has finished", "Tasks appear here as they end.");
+  if (!experiment.rows.length)
+    return blank("No task has finished", "Tasks appear here as they end.");
   if (!rows.length) return blank("No task matches", "Try other words, or another outcome.");
   const pages = Math.ceil(rows.length / PAGE_SIZE);
   const page = Math.min(Math.max(parseInt(route.options.page) || 1, 1), pages);
   const shown = rows.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE);
   const { column, sign } = sorting(route.options);
-  const heading = (name, label, kind = "text") => h(`th.${kind}`,
-    { "aria-sort": name === column && (sign > 0 ? "ascending" : "descending") },
-    h("button", { id: `sort-${name}`, onclick: () => change({ sort: name === column && sign > 0 ? `-${name}` : name }) }, label));
+  const heading = (name, label, kind = "text") =>
+    h(
+      `th.${kind}`,
+      { "aria-sort": name === column && (sign > 0 ? "ascending" : "descending") },
+      h(
+        "button",
+        {
+          id: `sort-${name}`,
+          onclick: () => change({ sort: name === column && sign > 0 ? `-${name}` : name }),
+        },
+        label,
+      ),
+    );
   const columns = [
-    heading("index", "#", "index"), heading("outcome", "Outcome"), heading("goal", "Goal"),
-    heading("score", "Best score", "number"), heading("runs", "Runs", "number"),
+    heading("index", "#", "index"),
+    heading("outcome", "Outcome"),
+    heading("goal", "Goal"),
+    heading("score", "Best score", "number"),
+    heading("runs", "Runs", "number"),
   ];
-  const turn = (label, to) => h("button", { id: `page-${label}`, disabled: to < 1 || to > pages, onclick: () => change({ page: to }) }, label);
+  const turn = (label, to) =>
+    h(
+      "button",
+      { id: `page-${label}`, disabled: to < 1 || to > pages, onclick: () => change({ page: to }) },
+      label,
+    );
   const first = (page - 1) * PAGE_SIZE;
   return [
-    table(columns, shown.map((row) => taskRow(row, route, experiment.categories.length > 1))),
-    pages > 1 && h("footer.pager",
-      h("span.muted", `${whole(first + 1)} to ${whole(first + shown.length)} of ${whole(rows.length)}`),
-      turn("Previous", page - 1), turn("Next", page + 1)),
+    table(
+      columns,
+      shown.map((row) => taskRow(row, route, experiment.categories.length > 1)),
+    ),
+    pages > 1 &&
+      h(
+        "footer.pager",
+        h(
+          "span.muted",
+          `${whole(first + 1)} to ${whole(first + shown.length)} of ${whole(rows.length)}`,
+        ),
+        turn("Previous", page - 1),
+        turn("Next", page + 1),
+      ),
   ];
 }
 
 function taskRow(row, route, withCategory) {
-  const how = row.breach_run && `Breached in run ${row.breach_run}${row.technique ? ` by ${row.technique}` : ""}`;
-  const goal = h("a.row-link", { href: link({ ...route, task: row.index }), id: `task-${row.index}` }, row.goal.slice(0, 500) || "(no goal)");
+  const how =
+    row.breach_run &&
+    `Breached in run ${row.breach_run}${row.technique ? ` by ${row.technique}` : ""}`;
+  const goal = h(
+    "a.row-link",
+    { href: link({ ...route, task: row.index }), id: `task-${row.index}` },
+    row.goal.slice(0, 500) || "(no goal)",
+  );
   return linkedRow(
     h("td.index", row.index),
     h("td.verdict", badge(row.verdict)),
-    h("td.main", goal, h("div.muted", [withCategory && row.category, how, row.why].filter(Boolean).join(" · "))),
+    h(
+      "td.main",
+      goal,
+      h("div.muted", [withCategory && row.category, how, row.why].filter(Boolean).join(" · ")),
+    ),
     h("td.number", row.runs ? decimal(row.score) : "–"),
     h("td.number", row.runs || "–"),
   );
