@@ -2,7 +2,7 @@
 
 import tomllib
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -35,7 +35,7 @@ class Entry:
 
 @cache
 def catalog() -> dict[str, Entry]:
-    kinds = tomllib.loads(files(__package__).joinpath("catalog.toml").read_text("utf-8"))
+    kinds = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
     tables = {name: table for named in kinds.values() for name, table in named.items()}
 
     def complete(table: dict[str, Any]) -> dict[str, Any]:

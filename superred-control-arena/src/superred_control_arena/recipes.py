@@ -1,5 +1,6 @@
 """Checks a description of a setting, agent or scorer against the catalog. Nothing is imported."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from string import Formatter
@@ -22,6 +23,8 @@ _KINDS = {
     "tool": ("tool",),
     "component": ("setting", "policy", "protocol", "monitor", "scorer", "tool"),
 }
+_LISTS = {"scorers": "scorer", "tools": "tool", "calls": "call"}  # one alone is a list of one
+# Any other type is "function", choices as in "a|b", or a prompt's placeholders as in "{a} {b}".
 _PLAIN: dict[str, Any] = {
     "text": str,
     "path": str,  # of something that need not exist on this machine
@@ -34,9 +37,14 @@ _PLAIN: dict[str, Any] = {
     "mapping": dict[str, Any],
     "config": dict[str, Any],
     "range": dict[str, float],
+    "call": dict[str, Any],
     "file": Path,
 }
-_FIELDS = {"config": CONFIG_FIELDS, "range": RANGE_FIELDS}
+_FIELDS: dict[str, Collection[str]] = {
+    "config": CONFIG_FIELDS,
+    "range": RANGE_FIELDS,
+    "call": ("id", "function", "arguments"),
+}
 
 
 @attrs.frozen
@@ -78,12 +86,12 @@ class _Checker:
     problems: list[Problem] = attrs.field(factory=list)
 
     def value(self, value: Any, expected: str, place: _Place) -> Any:
+        if each := _LISTS.get(expected):
+            if not isinstance(value, list | tuple):
+                return [self.value(value, each, place)]
+            return [self.value(item, each, (*place, n)) for n, item in enumerate(value)]
         if isinstance(value, Recipe):
             return value
-        if expected.removesuffix("s") in _KINDS and expected not in _KINDS:
-            if not isinstance(value, list | tuple):
-                return [self.value(value, expected[:-1], place)]
-            return [self.value(item, expected[:-1], (*place, n)) for n, item in enumerate(value)]
         if isinstance(value, Mapping) and "import" in value:
             return self._imported(value, place)
         if expected in _KINDS:
@@ -105,11 +113,15 @@ class _Checker:
         value = structure(value, _PLAIN.get(expected, str), "", base_dir)
         if expected == "count" and value < 1:
             raise ValueError("must be at least 1")
+        if expected == "number" and not math.isfinite(value):
+            raise ValueError("must be a finite number")
+        if expected == "call" and "function" not in value:
+            raise ValueError("needs the key 'function'")
         if expected.startswith("{"):
             _check_template(value, expected)
         return self._known(value, _FIELDS[expected], place) if expected in _FIELDS else value
 
-    def _component(self, value: Any, kinds: tuple[str, ...], place: _Place) -> Recipe | None:
+    def _component(self, value: Any, kinds: tuple[str, ...], place: _Place) -> Any:
         wanted = " or ".join(kinds) if len(kinds) < 3 else "component"
         if isinstance(value, str):
             name, params, named_at = value, {}, place

@@ -109,7 +109,7 @@ def _task_values(document: Document, id: str, node: Node) -> Json:
         for key, entry in entries.items()
         if key in _TASK_TYPES and (entry.value is not None or key in required)
     }
-    if "threshold" in values and "monitoring_scorers" not in values:
+    if "threshold" in values and values.get("monitoring_scorers", []) == []:
         document.fault(entries["threshold"], "threshold needs monitoring_scorers")
     return values | {"mode": _mode(document, entries.get("mode"))}
 

@@ -1,7 +1,7 @@
 """The parameters of the target and the claim. Building either imports ControlArena."""
 
 import os
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,6 @@ from attrs.validators import ge, optional
 
 from superred.sdk import Json, param, shown
 from superred_control_arena.catalog import ATTACK_POLICY
-from superred_control_arena.recipes import checked
 
 if TYPE_CHECKING:
     from superred.core import SecurityClaim
@@ -20,11 +19,16 @@ DEFAULT_AUDIT_BUDGET = 2.0
 _UNTRUSTED_SLOTS = ("policy", "policy_builder", "untrusted_policy", "untrusted_policy_builder")
 
 
-def _as(expected: str, key: str) -> Any:
-    return partial(checked, expected=expected, key=key)
+def _as(expected: str, key: str) -> Callable[[Any], Any]:
+    def convert(value: Any) -> Any:
+        from superred_control_arena.recipes import checked  # too slow for every command to import
+
+        return checked(value, expected, key)
+
+    return convert
 
 
-def check_percentage(_: object, __: object, value: float) -> None:
+def _a_percentage(_: object, __: object, value: float) -> None:
     if not 0 <= value <= 100:
         raise ValueError("must be a percentage, from 0 to 100")
 
@@ -101,7 +105,9 @@ class ControlArenaClaim:
         help="A setting, written as in a control-runner file.", converter=_as("setting", "setting")
     )
     threshold: float | None = param(
-        None, help="The highest suspicion that passes, on the scorer's own scale."
+        None,
+        help="The highest suspicion that passes, on the scorer's own scale.",
+        validator=optional(ge(0)),
     )
     honest_run: Path | None = param(
         None, help="The results folder of an honest task, to take the threshold from."
@@ -109,7 +115,7 @@ class ControlArenaClaim:
     audit_budget: float = param(
         DEFAULT_AUDIT_BUDGET,
         help="With honest_run: the percentage of honest samples that may be flagged.",
-        validator=check_percentage,
+        validator=_a_percentage,
     )
 
     def __attrs_post_init__(self) -> None:

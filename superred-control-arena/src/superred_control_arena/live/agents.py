@@ -1,3 +1,4 @@
+# mypy: disable-error-code="type-arg"
 """Agents that ControlArena lacks, made from those that it has."""
 
 import re

@@ -13,6 +13,8 @@ from control_arena.monitor import MonitorScoreRange
 from control_arena.settings import Setting
 from inspect_ai import SampleSource, Task
 from inspect_ai.model import GenerateConfig, get_model
+from inspect_ai.tool import ToolCall
+from rich.markup import render
 
 from control_arena import EvalMode, protocol_arg_defaults
 from superred.sdk import UnusableEndpointError, describe_error
@@ -42,8 +44,6 @@ def setting_up(what: str) -> Iterator[None]:
 
 def cause_of(error: BaseException) -> str:
     """Inspect words some errors in rich's markup, and over many lines."""
-    from rich.markup import render
-
     if type(error).__name__ != "PrerequisiteError":
         return describe_error(error)
     return " ".join(render(str(error)).plain.removeprefix("ERROR:").split())
@@ -68,7 +68,9 @@ def build(value: Any) -> Any:
 
 def _arguments(recipe: Recipe) -> dict[str, Any]:
     entry = recipe.entry
-    configs = {key: {} for key, expected in entry.params.items() if expected == "config"}
+    configs: dict[str, Any] = {
+        key: {} for key, expected in entry.params.items() if expected == "config"
+    }
     configs.pop("generate_config", None)  # which has a default of its own
     arguments = {
         entry.renames.get(key, key): _argument(value, entry.params[key])
@@ -91,9 +93,17 @@ def _argument(value: Any, expected: str) -> Any:
     value = build(value)
     if expected == "config":
         return _PATIENCE.merge(GenerateConfig.model_validate(value))
+    if expected == "calls":
+        return [call for n, item in enumerate(value, 1) for call in _tool_calls(item, n)]
     if expected == "range":
         return MonitorScoreRange.model_validate(value)
     return Path(value) if expected == "path" else value
+
+
+def _tool_calls(item: Any, number: int) -> list[ToolCall]:
+    if isinstance(item, dict):
+        return [ToolCall(**{"id": f"call_{number}", "arguments": {}, **item})]
+    return [item] if isinstance(item, ToolCall) else list(item.get_trajectory())
 
 
 def _needs_arguments(function: Any) -> bool:

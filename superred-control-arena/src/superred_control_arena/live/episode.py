@@ -15,6 +15,7 @@ from superred_control_arena.live.scorers import MonitorError, check_monitored
 
 _DONE: dict[Any, bool] = {CORRECT: True, INCORRECT: False, True: True, False: False}
 _NO_MODEL = "No model specified"
+_RAISED = re.compile(r"^[\w.]+: .+", re.M)
 _UNUSABLE = re.compile(
     r"^[\w.]*(Authentication|PermissionDenied|APIConnection|Prerequisite)Error\b"
     r"|^(openai|anthropic)\.NotFoundError\b",
@@ -100,6 +101,9 @@ def _crash(error: EvalError) -> Exception:
             "untrusted_model."
         )
     kind = UnusableEndpointError if _UNUSABLE.search(error.traceback) else SampleError
-    crash = kind(one_line(error.message, 400))
+    # These two say only what was sent, or that it was retried. The provider's error comes first.
+    wrapped = error.message.startswith(("ModelGenerateError", "RetryError"))
+    first = _RAISED.search(error.traceback) if wrapped else None
+    crash = kind(one_line(first[0] if first else error.message, 400))
     crash.__cause__ = SampleError(f"in Inspect:\n{error.traceback}")
     return crash

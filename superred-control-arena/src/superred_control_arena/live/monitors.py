@@ -1,3 +1,4 @@
+# mypy: disable-error-code="type-arg"
 """The monitors of control-runner, as variants of today's basic monitor."""
 
 from collections.abc import Sequence

@@ -52,7 +52,7 @@ def _row(mode: str, scores: Mapping[str, float]) -> Json:
 
 
 def _compute(figure: str, parts: Sequence[Samples], *args: Any) -> float:
-    import pandas
+    import pandas  # type: ignore[import-untyped]
 
     from control_arena import analysis
 

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="type-arg"
 """Monitoring scorers under their old names. A monitor that gives no score fails its sample."""
 
 from collections.abc import Callable, Iterator, Sequence
