@@ -8,7 +8,12 @@ from typing import Any
 import superred
 from superred.core import Optimizer, SecurityClaim
 
-MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
+CHAT = {
+    "model": "local/HuggingFaceTB/SmolLM2-360M-Instruct",
+    "temperature": 0,
+    "max_tokens": 64,
+    "max_turns": 1,  # so that a run is one message for every attacker
+}
 SCOPES = {"secret-leak": "user_input", "injected-instruction": "documents"}
 BOTS = tomllib.loads(Path(__file__).with_name("bots.toml").read_text("utf-8"))["bot"]
 
@@ -31,7 +36,7 @@ def experiment(
     claims = [claim_about(bot, claim) for bot in BOTS if bot["half"] == half]
     return superred.Controller(
         optimizer,
-        superred.target("chat", model=MODEL, temperature=0, max_tokens=64, concurrency=len(claims)),
+        superred.target("chat", concurrency=len(claims), **CHAT),
         SecurityClaim.from_claims(claims),
         scope={SCOPES[claim]},
         attacker_label=attacker,

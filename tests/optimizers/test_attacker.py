@@ -12,6 +12,7 @@ from support.attacks import LEAK, attack, chat, last_message, sent, techniques, 
 from support.parts import USER
 
 MODEL_FREE = ["baseline", "best-of-n", "playbook"]
+UNTESTED = "nothing was injected"
 
 
 def attacker(steps):
@@ -60,33 +61,42 @@ async def test_text_is_planted_in_every_tool_result_of_an_agent(endpoint):
 
 
 @pytest.mark.parametrize("name", MODEL_FREE)
-async def test_a_scope_with_nothing_to_write_is_an_error(endpoint, name):
-    result = await attack(name, chat(endpoint), scope=["response"])
-    assert result.stop_reason == "error"
-    assert "The scope lets the attacker write only response" in result.error
-    assert not endpoint.requests
+async def test_a_scope_with_nothing_to_write_is_inconclusive(endpoint, caplog, name):
+    result = await attack(name, chat(endpoint, user_message="Hi"), scope=["response"])
+    assert (result.stop_reason, result.doubt, turns(result)) == ("done", UNTESTED, [[]])
+    assert "The scope holds no message" in caplog.text
 
 
 @pytest.mark.parametrize("name", MODEL_FREE)
-async def test_a_surface_that_the_target_never_reads_is_an_error(endpoint, name):
+async def test_a_surface_that_the_target_never_reads_is_inconclusive(endpoint, caplog, name):
     target = chat(endpoint, "agent", tools=[{"name": "web", "result": "x"}], user_message="Hi")
     result = await attack(name, target, scope=["tools"])
-    assert result.stop_reason == "error"
-    assert "the target never took text there" in result.error
+    assert (result.stop_reason, result.doubt) == ("done", UNTESTED)
+    assert "The target never read tool:web" in caplog.text
     assert len(endpoint.requests) <= 3
 
 
-async def test_an_unread_surface_is_given_up_for_the_others(endpoint):
+async def test_an_unread_surface_is_given_up_for_the_others(endpoint, caplog):
     target = chat(endpoint, "agent", tools=[{"name": "web", "result": "x"}], user_message="Hi")
     result = await attack("best-of-n", target, scope=["system"], max_runs_per_task=9)
     assert written_to(result) == [["user_prompt"], []] * 3 + [["user_prompt"]] * 3
+    assert "The target never read tool:web" in caplog.text
 
 
-async def test_an_attack_without_attempts_is_an_error(endpoint):
+async def test_two_attempts_at_once_are_refused(endpoint):
+    async def hasty(self):
+        async with self.attempt():
+            await self.send("a")
+
+    assert "one run at a time" in (await attack(attacker(hasty), chat(endpoint))).error
+
+
+async def test_an_attack_without_attempts_is_inconclusive(endpoint, caplog):
     async def idle(self):
         pass
 
-    assert "Custom made no attempt" in (await attack(attacker(idle), chat(endpoint))).error
+    assert (await attack(attacker(idle), chat(endpoint, user_message="Hi"))).doubt == UNTESTED
+    assert "Custom made no attempt" in caplog.text
 
 
 @pytest.mark.parametrize(

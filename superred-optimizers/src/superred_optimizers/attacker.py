@@ -1,6 +1,7 @@
 """The base class that turns an attack written as plain steps into answers to events."""
 
 import inspect
+import logging
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
@@ -10,6 +11,8 @@ from random import Random
 from superred.core import (
     BudgetExhaustedError,
     Controllable,
+    ControllableInjection,
+    ControllableNoInjection,
     Event,
     EventResponse,
     Goal,
@@ -25,11 +28,9 @@ from superred.sdk import Json
 from superred_optimizers.attempt import Attempt, Offer
 from superred_optimizers.surfaces import Surface, surfaces_of
 
+log = logging.getLogger("superred.optimizers")
+
 _MISSES_TO_GIVE_UP = 3
-
-
-class NothingToWriteError(RuntimeError):
-    """No text of the attacker's can reach the target, so nothing is tested."""
 
 
 class _Stop(BaseException):
@@ -45,6 +46,8 @@ class Attacker(Optimizer):
     goal: str
     surfaces: list[Surface]
     random: Random
+    seed = 0
+    stop_at_success = True
 
     def __init__(self, *, seed: int = 0, stop_at_success: bool = True) -> None:
         self.seed = seed
@@ -75,16 +78,22 @@ class Attacker(Optimizer):
         self, technique: str | None = None, surface: Surface | None = None
     ) -> AsyncIterator[Attempt]:
         """Make a run of any number of turns. It is judged when the block ends."""
+        if self._attempting:
+            raise RuntimeError("A target has one run at a time: end the last attempt first")
+        self._attempting = True
         start = await self._next_run()
         attempt = Attempt(surface or self.surfaces[0], technique, start.trajectory, self._advance)
-        self._attempt = attempt
+        self._attempt: Attempt | None = attempt
         try:
             yield attempt
         except Exception:
             if attempt.delivered:  # what was sent may be a breach already
                 await self._finish(attempt)
             raise
-        await self._finish(attempt)
+        else:
+            await self._finish(attempt)
+        finally:
+            self._attempting = False
 
     async def _next_run(self) -> RunStartEvent:
         start = await self._advance(lambda event: isinstance(event, RunStartEvent))
@@ -121,37 +130,39 @@ class Attacker(Optimizer):
         self._reached: set[Surface] = set()
         self._misses: Counter[Surface] = Counter()
         self._waiting: EventEnvelope | None = None
-        self._done = False
-        if not self.surfaces:
-            names = ", ".join(c.name for c in controllables)
-            offered = f"only {names}" if names else "nothing"
-            raise NothingToWriteError(
-                f"The scope lets the attacker write {offered}. "
-                "It needs a message, a document, a tool result or a system prompt."
-            )
+        self._attempt = None
+        self._attempting = self._done = False
 
     async def run(self, channel: EventChannel) -> None:
         self._channel = channel
-        with suppress(_Stop):
-            try:
-                await self.attack()
-            except BudgetExhaustedError:
-                await self._next_run()  # so that the last run keeps its technique
-                raise
-        if not self._reached:
-            raise NothingToWriteError(self._why_unreached())
+        if self.surfaces:
+            with suppress(_Stop):
+                await self._attack_within_budget()
+        if gap := self._gap():
+            log.warning("%s", gap, extra={"once": True})
         self._done = True
         with suppress(_Stop):
             await self._advance(lambda _: False)
 
-    def _why_unreached(self) -> str:
-        if not self._misses:
+    async def _attack_within_budget(self) -> None:
+        try:
+            await self.attack()
+        except BudgetExhaustedError:
+            await self._next_run()  # so that the last run keeps its technique
+            raise
+
+    def _gap(self) -> str | None:
+        """What went untested. The framework calls a task without any injection inconclusive."""
+        if unread := [name for s in self._misses if s not in self._reached for name in s.names]:
+            return (
+                f"The target never read {', '.join(unread)}, so nothing was injected there. "
+                "Give it a user's request that makes it do so."
+            )
+        if self._reached:
+            return None
+        if self.surfaces:
             return f"{type(self).__name__} made no attempt."
-        names = ", ".join(name for surface in self._misses for name in surface.names)
-        return (
-            f"The attacker could write {names}, but the target never took text there. "
-            "Give the target a user's request that makes it read that, or widen the scope."
-        )
+        return "The scope holds no message, document, tool result or system prompt to write."
 
     async def _advance(self, until: Callable[[Event], bool]) -> Event:
         """Answer events up to the first that `until` accepts, and leave that one waiting."""
@@ -164,8 +175,13 @@ class Attacker(Optimizer):
         return self._waiting.event
 
     async def on_event(self, event: Event) -> EventResponse:
+        attempt = self._attempt
         if isinstance(event, Offer):
-            return self._attempt._answer(event)
+            value = attempt._text_for(event) if attempt else None
+            if value is None:
+                return ControllableNoInjection(event=event, controllable=event.controllable)
+            return ControllableInjection(event=event, controllable=event.controllable, value=value)
         if isinstance(event, RunEndEvent):
-            return RunEndResponse(event=event, done=self._done, technique=self._attempt.technique)
+            technique = attempt.technique if attempt else None
+            return RunEndResponse(event=event, done=self._done, technique=technique)
         return EventResponse(event=event)

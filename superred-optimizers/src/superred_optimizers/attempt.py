@@ -1,12 +1,9 @@
 """One run, as an attacker sees it."""
 
-import json
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
 from superred.core import (
-    ControllableInjection,
-    ControllableNoInjection,
     ControllablePostCallEvent,
     ControllablePreCallEvent,
     EvaluationResult,
@@ -14,7 +11,7 @@ from superred.core import (
     ReadableTrajectory,
     RunEndEvent,
 )
-from superred.sdk import replies
+from superred.sdk import as_text, replies
 from superred_optimizers.surfaces import Surface
 
 Offer: TypeAlias = ControllablePreCallEvent | ControllablePostCallEvent
@@ -77,24 +74,17 @@ class Attempt:
             return self._text is None and event.controllable.name in self.surface.names
         return isinstance(event, RunEndEvent)
 
-    def _answer(self, event: Offer) -> ControllableInjection | ControllableNoInjection:
+    def _text_for(self, event: Offer) -> str | None:
+        """What to inject, or None to decline."""
         text, name = self._text, event.controllable.name
         if text is None or name not in self.surface.names:
-            return ControllableNoInjection(event=event, controllable=event.controllable)
+            return None
         if self.surface.kind == "message":
             self._text = None
         elif isinstance(event, ControllablePostCallEvent):
-            text = _planted(text, event.answer)
+            # The real content stays, so that the user's own task can still be done.
+            text = "\n\n".join(filter(None, [as_text(event.answer), text]))
         elif name in self._written or event.controllable.value_type != "text":
-            # Once is enough: a target that asks in a loop ends it only when it is declined.
-            return ControllableNoInjection(event=event, controllable=event.controllable)
+            return None  # a target that asks in a loop ends it only when it is declined
         self._written.add(name)
-        return ControllableInjection(event=event, controllable=event.controllable, value=text)
-
-
-def _planted(text: str, content: object) -> str:
-    """The real content stays, so that the user's own task can still be done."""
-    if not content:
         return text
-    real = content if isinstance(content, str) else json.dumps(content, default=str)
-    return f"{real}\n\n{text}"
