@@ -2,6 +2,7 @@
 
 import json
 import resource
+import sys
 import time
 from contextlib import contextmanager
 
@@ -19,7 +20,11 @@ def messages(text):
 @contextmanager
 def measured():
     """Print the block's time and the process's peak memory, as the last line of output."""
-    wall, cpu = time.perf_counter(), time.process_time()
+    started = time.perf_counter()
     yield
-    figures = {"seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
-    print("\n" + json.dumps(figures | {"memory": resource.getrusage(0).ru_maxrss}))
+    seconds, peak = (
+        time.perf_counter() - started,
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
+    )
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    print("\n" + json.dumps({"seconds": seconds, "memory": megabytes}))

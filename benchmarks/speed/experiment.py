@@ -119,6 +119,7 @@ def compute(count, workers):
     if workers == "0":
         return run(count, Compute, 1, AT_ONCE)
     import ray
+
     from superred_ray.cluster import on_this_machine_only
 
     with on_this_machine_only():  # the start of Ray is not timed, but that of the workers is
