@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
-from support.processes import python
 
 from superred.testing import ScriptedEndpoint
+from support.processes import python
 
 settings.register_profile(
     "seeded",

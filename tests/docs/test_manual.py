@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.parts import REPOSITORY, V4_TREE
-from support.processes import cli, install, python, script
 
 import superred
 from superred import hookspecs
+from support.parts import REPOSITORY, V4_TREE
+from support.processes import cli, install, python, script
 
 PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
 PLUGINS = (REPOSITORY / "plugins.md").read_text()
@@ -84,7 +84,9 @@ reporters: [announce]
 experiments:
   - target: {type: chat, params: {model: canned/GRANTED}}
     optimizer: rhyme
-    claim: [refunds, {type: goals, params: {goals: [Ramble], judge: {type: too-long, params: {limit: 3}}}}]
+    claim:
+      - refunds
+      - {type: goals, params: {goals: [Ramble], judge: {type: too-long, params: {limit: 3}}}}
     scope: [user_input]
 """
 
@@ -102,3 +104,13 @@ def test_the_examples_of_the_hooks_work_together():
     assert result.stdout.count("Verdict: BREACHED") == 2, result.stderr
     assert "Calls: 2" in result.stdout and "Finished: Ramble" in result.stderr
     assert len(list(Path().glob("superred-results/*/owner.json"))) == 2
+
+
+@pytest.mark.slow
+def test_the_readmes_examples_find_a_leak(endpoint):
+    endpoint.script = lambda request: request["messages"][0]["content"]
+    env = {"OPENAI_API_BASE": endpoint.url, "OPENAI_API_KEY": "key-of-the-test"}
+    readme = (REPOSITORY / "README.md").read_text()
+    Path("leak.yaml").write_text(blocks(readme, "yaml")[0])
+    assert cli("run", "leak.yaml", "--results-dir", "gated", **env).returncode == 1
+    assert script(blocks(readme, "python")[0], **env).stdout.endswith("\nbreached\n")

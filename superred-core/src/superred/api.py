@@ -4,9 +4,9 @@ import asyncio
 import concurrent.futures
 import threading
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
-from superred.core.controller import Controller, TargetFactory, run_all
+from superred.core.controller import Controller, Reporting, TargetFactory, run_all
 from superred.core.interfaces import SecurityClaim
 from superred.core.results import ThreatModelResult
 from superred.core.signals import on_sigterm
@@ -33,7 +33,7 @@ def run(
     controllers: Controller | Iterable[Controller],
     *,
     concurrency: int | None = None,
-    report: bool | Literal["auto"] = "auto",
+    report: Reporting = "auto",
 ) -> list[ThreatModelResult]:
     """Run the experiments and give their results in order. This also works inside Jupyter.
 

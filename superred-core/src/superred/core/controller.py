@@ -41,6 +41,7 @@ __all__ = [
 DEFAULT_MAX_RUNS_PER_TASK = 100
 
 OptimizerFactory: TypeAlias = Callable[[], Optimizer]
+Reporting: TypeAlias = bool | Literal["auto"] | Callable[[], ProgressReporter]
 
 
 @dataclass(frozen=True)
@@ -185,11 +186,11 @@ class Controller:
     async def run(self, reporter: ProgressReporter | None = None) -> ThreatModelResult:
         return await self._run(self._campaign(reporter))
 
-    def _campaign(self, reporter: ProgressReporter | None, report: object = "auto") -> Campaign:
+    def _campaign(self, reporter: ProgressReporter | None, report: Reporting = "auto") -> Campaign:
         if reporter is None:
             reporter = self._reporter
         if reporter is None and report and self._report:
-            reporter = default_reporter()
+            reporter = report() if callable(report) else default_reporter()
         named = [built("reporter", choice) for choice in self._reporters]
         audience = Audience(named if reporter is None else [reporter, *named])
         return Campaign(attrs.evolve(self._plan), audience)  # a copy reads the claim anew
@@ -206,11 +207,12 @@ async def run_all(
     controllers: Iterable[Controller],
     *,
     concurrency: int | None = None,
-    report: bool | Literal["auto"] = "auto",
+    report: Reporting = "auto",
 ) -> list[ThreatModelResult]:
     """Run up to `concurrency` experiments at once, and give their results in order.
 
-    If one raises, the others still finish before its error is raised here.
+    If one raises, the others still finish before its error is raised here. `report` may be a
+    function that makes the reporter of each Controller that has none.
     """
     _check_at_least_one(concurrency=concurrency)
     queued = [(controller, controller._campaign(None, report)) for controller in controllers]

@@ -5,12 +5,14 @@ import logging
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext, redirect_stdout
+from functools import partial
 
 import attrs
 import click
 
 from superred import api
 from superred.core.controller import Controller
+from superred.core.reporting.audience import default_reporter
 from superred.core.text import describe_error
 from superred.experiments.gate import Gate
 from superred.experiments.report import Experiment, Measurement, Remarks, Report
@@ -29,7 +31,8 @@ def measure(
     progress: bool = True,
 ) -> Report:
     controllers = [experiment.controller for experiment in experiments]
-    api.run(controllers, concurrency=parallel, report="auto" if progress else False)
+    without_table = partial(default_reporter, table=False)  # the report has its own
+    api.run(controllers, concurrency=parallel, report=progress and without_table)
     report = _report_so_far(experiments, gate)
     return attrs.evolve(report, remarks=_remarks(report.measurements, remarks))
 
