@@ -162,6 +162,7 @@ def _doubling(reference):
     ("text", "words"),
     [
         pytest.param("#" * 1_000_001, "larger than 1 MB", id="size"),
+        pytest.param("-\n" * 400_000, "more than 30,000 values", id="values"),
         pytest.param("experiments: " + "[" * 100_000, "nested more than 50", id="nesting"),
         pytest.param(_doubling("[*vN, *vN]"), "more than 50 MB", id="aliases"),
         pytest.param(_doubling("['${vN}', '${vN}']"), "more than 50 MB", id="references"),

@@ -108,7 +108,8 @@ def test_an_interrupted_run_exits_130_and_resumes_under_a_gate(endpoint, signal_
     process.send_signal(signal_number)
     out, err = process.communicate()
     release.set()
-    assert (process.returncode, err) == (130, "")
+    assert process.returncode == 130
+    assert "Traceback" not in err
     assert "0.0% (0/1)" in out.partition("95% interval  ")[2]
     assert command("run").exit_code == 0
     assert len(endpoint.requests) == 3

@@ -1,6 +1,7 @@
 """Reads YAML 1.2 into nodes. It works from the parser's events, so as to stop at a limit."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import attrs
@@ -19,6 +20,8 @@ from superred.experiments.nodes import (
 )
 
 MAX_FILE_BYTES = 1_000_000
+MAX_VALUES = 30_000
+_MOVE_OUT = "Move long texts and goals to files of their own."
 _TAG = "tag:yaml.org,2002:"
 _NOT_TEXT = {_TAG + name for name in ("null", "bool", "int", "float")}
 
@@ -31,8 +34,7 @@ def read_file(faults: Faults) -> Node:
     except OSError as error:
         faults.stop(0, f"cannot be read ({error.strerror}). `superred init` writes a starter file.")
     if len(content) > MAX_FILE_BYTES:
-        advice = "Move long texts and goals to files of their own."
-        faults.stop(0, f"is larger than {MAX_FILE_BYTES // 10**6} MB. {advice}")
+        faults.stop(0, f"is larger than {MAX_FILE_BYTES // 10**6} MB. {_MOVE_OUT}")
     return read_yaml(content, faults)
 
 
@@ -80,6 +82,7 @@ class _Reader:
         self._events = _events(self._yaml, content, faults)
         self._anchors: dict[str, Node] = {}
         self._aliased = 0
+        self._values = count(1)
 
     def root(self) -> Node:
         nodes = (self._node(e, 1) for e in self._events if isinstance(e, events.NodeEvent))
@@ -92,6 +95,8 @@ class _Reader:
         line = event.start_mark.line + 1
         if depth > MAX_DEPTH:
             self._faults.stop(line, TOO_DEEP)
+        if next(self._values) > MAX_VALUES:
+            self._faults.stop(line, f"there are more than {MAX_VALUES:,} values. {_MOVE_OUT}")
         if isinstance(event, events.AliasEvent):
             return self._alias(event.anchor, line, depth)
         if event.tag not in (None, _TAG + "str"):
