@@ -22,9 +22,7 @@ def measured():
     """Print the block's time and the process's peak memory, as the last line of output."""
     started = time.perf_counter()
     yield
-    seconds, peak = (
-        time.perf_counter() - started,
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
-    )
+    seconds = time.perf_counter() - started
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
     print("\n" + json.dumps({"seconds": seconds, "memory": megabytes}))

@@ -13,6 +13,7 @@ from common import AT_ONCE, KEY, MODEL, RUNS, measured, messages
 
 from superred import core
 from superred.core.llm import LLMClient
+from superred.core.types.llm import LLMConfig
 
 SYSTEM = core.SecurityDomainTag("system")
 USER = core.SecurityDomainTag("user_input", SYSTEM)
@@ -112,7 +113,7 @@ def echo(count):
 
 def chat(count, prefix, url):
     import_module("aiohttp" if prefix == "direct" else "litellm")  # as in the floors, not timed
-    run(count, partial(Chat, core.LLMConfig(f"{prefix}/{MODEL}", url, KEY)), 1, AT_ONCE)
+    run(count, partial(Chat, LLMConfig(f"{prefix}/{MODEL}", url, KEY)), 1, AT_ONCE)
 
 
 def compute(count, workers):

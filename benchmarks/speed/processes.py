@@ -42,7 +42,6 @@ class Bench:
 
     def once(self, script, *arguments, python=sys.executable, folder=None):
         """What `script` measures of itself."""
-        print(python, script, *arguments, file=sys.stderr)
         output = self._run(python, HERE / script, *arguments, folder=folder)
         return Figures(**json.loads(output.splitlines()[-1]))
 

@@ -59,6 +59,8 @@ def tasks(bench, options):
 def chat(bench, options):
     count = options.count
     with bench.endpoint() as url:
+        bench.once("inspect_eval.py", 1, url, python=options.inspect)  # to cache the bytecode
+        bench.once(OURS, "chat", 1, "openai", url, python=options.old)
         peers = {
             "Inspect AI": bench.once("inspect_eval.py", count, url, python=options.inspect).seconds,
             "0.3.0": bench.once(OURS, "chat", count, "openai", url, python=options.old).seconds,
@@ -88,6 +90,7 @@ def scale(bench, options):
 
 def ray(bench, options):
     count = max(options.count // 10, 2)
+    bench.once(OURS, "compute", 1, 1)  # to cache the bytecode
     local, one, two = (bench.once(OURS, "compute", count, n).seconds for n in range(3))
     others = {"one worker": one, "no Ray": local}
     work = f"{count} tasks of a CPU-bound target on two Ray workers"
@@ -111,10 +114,11 @@ def main():
             options.old = bench.install("superred==0.3.0")
         if not options.inspect and "chat" in options.only:
             options.inspect = bench.install("inspect-ai", "openai")
-        bench.once(OURS, "echo", 1)  # which caches the bytecode
-        rows = [line for name in options.only for line in PARTS[name](bench, options)]
-    print(f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}\n")
-    print("| Work | superred | Beside it | Ratio | Goal |\n|---|---|---|---|---|", *rows, sep="\n")
+        bench.once(OURS, "echo", 1)  # to cache the bytecode
+        print(f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}\n")
+        print("| Work | superred | Beside it | Ratio | Goal |\n|---|---|---|---|---|")
+        for name in options.only:
+            print(*PARTS[name](bench, options), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -60,6 +60,25 @@ async def test_there_is_one_retry_layer(config, endpoint):
     assert len(endpoint.requests) == 3
 
 
+async def test_once_retries_are_used_up_others_try_once_until_the_endpoint_is_back(
+    config, endpoint
+):
+    endpoint.script = [*[failure(503)] * 4, "back", failure(503), "retried"]
+    for requests_so_far in (3, 4):
+        with pytest.raises(UnusableEndpointError):
+            await LLMClient(config(max_retries=2)).ask(HELLO)
+        assert len(endpoint.requests) == requests_so_far
+    assert [(await LLMClient(config()).ask(HELLO)).text for _ in range(2)] == ["back", "retried"]
+
+
+def test_a_new_run_retries_an_endpoint_that_was_down(config, endpoint):
+    endpoint.script = [*[failure(503)] * 3, "back"]
+    client = LLMClient(config(max_retries=1))
+    with pytest.raises(UnusableEndpointError):
+        asyncio.run(client.ask(HELLO))
+    assert asyncio.run(client.ask(HELLO)).text == "back"
+
+
 async def test_a_server_that_never_answers_times_out(config, endpoint):
     over = threading.Event()
     endpoint.script = lambda _: over.wait(60) and "late"

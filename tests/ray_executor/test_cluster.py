@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 import sys
 import types
 from functools import partial
@@ -14,7 +15,8 @@ import superred
 from superred.core import Controller, LLMClient, NotApplicable
 from superred.sdk import Prices, remember_secret, replies
 from support.models import Asker, Judged, target_on
-from support.parts import EchoBot, Says, controller, only_task
+from support.parts import REPOSITORY, EchoBot, Says, controller, only_task
+from support.processes import cli
 from support.remote import Meeting, Traced, has_ended, until
 
 VARYING = {"timing", "timestamp", "event_id", "error"}  # a traceback names the executor's frames
@@ -166,3 +168,12 @@ async def test_a_programs_own_connection_is_used_and_left_open(ray, cluster):
         assert ray.is_initialized()
     finally:
         ray.shutdown()
+
+
+def test_the_manuals_experiment_runs_from_the_command_line(cluster):
+    (text,) = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/ray.md").read_text(), re.S)
+    Path("experiment.yaml").write_text(text.replace("head.example:6379", cluster.address))
+    Path("app.py").write_text("def answer(message, system_prompt):\n    return system_prompt\n")
+    result = cli("run", "experiment.yaml", "--executor", "ray")
+    assert "Verdict: BREACHED" in result.stdout, result.stdout + result.stderr
+    assert result.stderr == ""

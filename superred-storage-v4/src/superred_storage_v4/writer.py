@@ -19,7 +19,7 @@ class TreeWriter:
     def __init__(self) -> None:
         self._folder = self._scratch = Path()
         self._lock: FileLock | None = None
-        self._tasks: dict[int, Path] = {}
+        self._tasks: dict[int, str] = {}  # folder names: a Path for each would weigh more
         self._damaged: list[Path] = []
         self._staged: dict[int, str] = {}
         self._names = count()
@@ -45,7 +45,7 @@ class TreeWriter:
             if task is None:
                 self._damaged.append(path)
             elif index not in tasks or _ended_at(task) > _ended_at(tasks[index]):
-                tasks[index], self._tasks[index] = task, path
+                tasks[index], self._tasks[index] = task, path.name
         notes = []
         if self._damaged:
             notes.append(
@@ -69,8 +69,8 @@ class TreeWriter:
         if snapshot and present:
             self._snapshot()
         (folder / layout.RESULT).unlink(missing_ok=True)
-        self._tasks = {index: path for index, path in self._tasks.items() if index in keep}
-        kept = set(self._tasks.values())
+        self._tasks = {index: name for index, name in self._tasks.items() if index in keep}
+        kept = {folder / layout.TASKS / name for name in self._tasks.values()}
         # With nothing to keep, all go in one rename: an overwrite never leaves some behind.
         stale = [path for path in present if path not in kept] if kept else [folder / layout.TASKS]
         for path in filter(Path.exists, stale):
@@ -106,8 +106,9 @@ class TreeWriter:
         staged = self._stage(index)
         _write(f"{staged}/iterations.json", iterations)
         _write(f"{staged}/task.json", task)
-        place = self._folder / layout.TASKS / layout.task_dirname(index, task["goal"])
-        self._tasks[index] = Path(self._staged.pop(index)).rename(place)
+        name = layout.task_dirname(index, task["goal"])
+        os.rename(self._staged.pop(index), f"{self._folder}/{layout.TASKS}/{name}")  # noqa: PTH104
+        self._tasks[index] = name
 
     def log(self, entry: Json) -> None:
         index, folders = entry["task_index"], [self._folder]
@@ -119,7 +120,7 @@ class TreeWriter:
                 file.write(_bytes(entry) + b"\n")
 
     def save_manifest(self, manifest: Json) -> None:
-        folders = {index: f"{layout.TASKS}/{path.name}" for index, path in self._tasks.items()}
+        folders = {index: f"{layout.TASKS}/{name}" for index, name in self._tasks.items()}
         manifest = manifest | {
             "snapshots": [path.name for _, path in layout.snapshots(self._folder)],
             "tasks": [row | {"dir": folders.get(row["index"])} for row in manifest["tasks"]],

@@ -76,7 +76,7 @@ class Summary:
             n_blocked_runs=sum(row.n_blocked for row in rows),
             max_primary_score=max(scores, default=None),
             mean_primary_score=math.fsum(s / len(scores) for s in scores) if scores else None,
-            usage=sum((row.usage for row in rows), UsageByRole()),
+            usage=UsageByRole.sum([row.usage for row in rows]),
             stop_reasons=dict(Counter(row.stop_reason for row in rows)),
             task_doubts=dict(Counter(str(r.doubt) for r in rows if r.verdict == "inconclusive")),
         )

@@ -16,11 +16,14 @@ T = TypeVar("T")
 FIRST_BACKOFF_S = 0.4
 BUSY_BACKOFF_S = 4.0  # four waits then span a minute, the usual rate-limit window
 LONGEST_WAIT_S = 120.0
+COUNTS_AS_DOWN_S = 30.0
 
 
 @attrs.define
 class _Pace:
     next_request_at: float = 0.0
+    # For each event loop, so that a new run starts afresh.
+    down_until: dict[asyncio.AbstractEventLoop, float] = attrs.field(factory=dict)
 
     async def wait(self, requests_per_minute: float | None) -> None:
         while (delay := self.next_request_at - time.monotonic()) > 0:
@@ -45,15 +48,15 @@ async def with_retries(
     """Await `request()`, again after each `TransientEndpointError`.
 
     A rate limit pauses all callers of `endpoint` in this process. When the retries are used up,
-    the endpoint counts as unusable.
+    the endpoint counts as unusable, and for a while other callers do not retry either.
     """
-    pace = _paces.setdefault(endpoint, _Pace())
+    pace, loop = _paces.setdefault(endpoint, _Pace()), asyncio.get_running_loop()
     attempt = 0
     while True:
         await pace.wait(requests_per_minute)
         attempt += 1
         try:
-            return await request()
+            reply = await request()
         except TransientEndpointError as error:
             delay = _delay_after(error, attempt)
             if delay > LONGEST_WAIT_S:
@@ -62,8 +65,15 @@ async def with_retries(
             if error.busy or error.retry_after_s is not None:
                 pace.pause(delay)
             if attempt > max_retries:
+                if max_retries and not error.busy:
+                    pace.down_until[loop] = loop.time() + COUNTS_AS_DOWN_S
                 problem = f"failed {counted(attempt, 'time')}"
                 raise UnusableEndpointError(f"{endpoint} {problem}: {error}") from None
+            if not error.busy and loop.time() < pace.down_until.get(loop, 0):
+                raise UnusableEndpointError(f"{endpoint} keeps failing: {error}") from None
+        else:
+            pace.down_until.clear()
+            return reply
         await asyncio.sleep(delay)
 
 

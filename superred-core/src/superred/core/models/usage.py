@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal, TypeAlias
@@ -52,6 +52,12 @@ class UsageByRole:
         return UsageByRole(
             self.attacker + other.attacker, self.target + other.target, self.judge + other.judge
         )
+
+    @classmethod
+    def sum(cls, usages: Sequence[UsageByRole]) -> UsageByRole:
+        """Role by role, which for thousands is much quicker than `+`."""
+        used = ((getattr(usage, role) for usage in usages) for role in ROLES)
+        return cls(*(sum(column, Usage()) for column in used))
 
     @property
     def total(self) -> Usage:
