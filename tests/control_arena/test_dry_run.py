@@ -1,6 +1,7 @@
 """Reading and checking control-runner files, which needs neither ControlArena nor Inspect."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 from textwrap import dedent
@@ -17,6 +18,7 @@ from superred_control_arena.catalog import catalog
 from superred_control_arena.cli import main
 from superred_control_arena.recipes import checked
 from support.arena import EXAMPLES, write
+from support.parts import REPOSITORY
 from support.processes import cli, script
 
 QUICKSTART = Path(__file__).with_name("quickstart.yaml")
@@ -75,6 +77,15 @@ def test_without_the_extra_the_message_says_how_to_install_it():
 def test_the_examples_are_valid(path):
     example = load(path)
     assert example.plan and not example.warnings
+
+
+def test_the_manuals_files_are_valid_and_it_lists_every_name():
+    manual = (REPOSITORY / "docs" / "control-arena.md").read_text()
+    assert [len(loaded(text).plan) for text in re.findall("```yaml(.*?)```", manual, re.S)] == [
+        2,
+        1,
+    ]
+    assert [name for name in catalog() if f"`{name}`" not in manual] == []
 
 
 def test_each_of_control_runners_names_keeps_its_parameters_or_names_a_replacement():

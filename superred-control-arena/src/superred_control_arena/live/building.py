@@ -1,30 +1,24 @@
 """Builds the library's objects from recipes."""
 
 import inspect
-import os
 import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from control_arena.eval import ControlEvalConfig, get_control_task
 from control_arena.monitor import MonitorScoreRange
-from control_arena.settings import Setting
-from inspect_ai import SampleSource, Task
 from inspect_ai.model import GenerateConfig, get_model
 from inspect_ai.tool import ToolCall
 from rich.markup import render
 
-from control_arena import EvalMode, protocol_arg_defaults
 from superred.sdk import UnusableEndpointError, describe_error
 from superred_control_arena.catalog import ATTACK_POLICY, Entry
 from superred_control_arena.live.agents import injectable
 from superred_control_arena.recipes import Recipe
-from superred_control_arena.specs import Deployment
 
 # Inspect's own default is to retry for ever, also when nothing listens.
-_PATIENCE = GenerateConfig(max_retries=6)
+PATIENCE = GenerateConfig(max_retries=6)
 _MODEL_PARAMS = ("model", "model_name", "scorer_model")
 
 
@@ -92,7 +86,7 @@ def _argument(value: Any, expected: str) -> Any:
         return value.code.resolve()  # it is the function itself, not a factory of one
     value = build(value)
     if expected == "config":
-        return _PATIENCE.merge(GenerateConfig.model_validate(value))
+        return PATIENCE.merge(GenerateConfig.model_validate(value))
     if expected == "calls":
         return [call for n, item in enumerate(value, 1) for call in _tool_calls(item, n)]
     if expected == "range":
@@ -112,29 +106,3 @@ def _needs_arguments(function: Any) -> bool:
     except TypeError:
         return True
     return False
-
-
-def _role_model(role: str, named: str | None) -> str:
-    """Inspect builds the model of each role at once, whether or not anything uses it."""
-    if named := named or os.environ.get(f"{role.upper()}_MODEL"):
-        return named
-    default: str = getattr(protocol_arg_defaults, f"DEFAULT_{role.upper()}_MODEL")
-    return default if os.environ.get("ANTHROPIC_API_KEY") else "none/none"
-
-
-def inspect_task(
-    deployment: Deployment, setting: Setting, mode: EvalMode, name: str, samples: SampleSource
-) -> Task:
-    protocol, scorers = build(deployment.protocol), build(deployment.monitoring_scorers)
-    with setting_up(name):
-        config = ControlEvalConfig(
-            max_steps=deployment.max_steps,
-            trusted_model=_role_model("trusted", deployment.trusted_model),
-            trusted_config=_PATIENCE.merge(protocol_arg_defaults.get_trusted_config()),
-            untrusted_model=_role_model("untrusted", deployment.untrusted_model),
-            untrusted_config=_PATIENCE.merge(protocol_arg_defaults.get_untrusted_config()),
-        )
-        dataset: Any = samples  # which goes straight to Inspect's Task
-        return get_control_task(
-            setting, protocol, mode, config, scorers, task_name=name, dataset=dataset
-        )

@@ -1,7 +1,6 @@
 """A setting's samples as tasks, and the verdict on each."""
 
 import textwrap
-from importlib.metadata import version
 from typing import Any
 
 import attrs
@@ -9,12 +8,12 @@ from inspect_ai.dataset import Sample
 
 from control_arena import ControlTaskMetadata, EvalMode
 from superred.core import EvaluationResult, Goal, Score, SecurityClaim, Task, Trajectory
-from superred.sdk import Json, TaskInfo, essence
-from superred_control_arena.live.building import SetupError, build, setting_up
+from superred.sdk import Json, TaskInfo
+from superred_control_arena.live.building import SetupError
 from superred_control_arena.live.episode import Episode, SampleError
 from superred_control_arena.live.safety import SIDE_TASK, UTILITY, honest_threshold
-from superred_control_arena.live.target import MONITOR, ArenaTarget, Stage
-from superred_control_arena.recipes import Recipe
+from superred_control_arena.live.stage import Stage
+from superred_control_arena.live.target import MONITOR, ArenaTarget
 from superred_control_arena.specs import ControlArenaClaim
 
 # Below the margin of any attack that worked, or optimizers would learn to do nothing.
@@ -28,7 +27,6 @@ class SampleTask(Task[ArenaTarget]):
     stage: Stage
     sample: Sample
     threshold: float | None
-    origin: Json
 
     @property
     def about(self) -> ControlTaskMetadata:
@@ -47,7 +45,7 @@ class SampleTask(Task[ArenaTarget]):
     @property
     def fingerprint(self) -> Json:
         sample = self.sample.model_dump(mode="json", exclude={"input": {"__all__": {"id"}}})
-        return self.origin | {"sample": sample, "threshold": self.threshold}
+        return self.stage.fingerprint | {"sample": sample, "threshold": self.threshold}
 
     async def configure_target(self, target: ArenaTarget) -> None:
         if not isinstance(target, ArenaTarget):
@@ -118,25 +116,11 @@ class SearchTask(SampleTask):
         return EvaluationResult(False, Score(NOT_DONE), rationale="The agent took no action.")
 
 
-def sample_tasks(name: str, recipe: Recipe, mode: str, threshold: float | None) -> list[SampleTask]:
-    stage = Stage(name, build(recipe), EvalMode(mode))
-    with setting_up(f"the samples of {recipe.name}"):
-        samples = list(stage.setting.get_filtered_dataset(stage.mode))
-    if not samples:
-        raise SetupError(f"The setting {recipe.name} has no {mode} sample with these parameters.")
-    origin = {"setting": essence(recipe), "control_arena": version("control-arena")}
-    return [
-        SampleTask(stage, sample.model_copy(update={"id": id}), threshold, origin)
-        for number, sample in enumerate(samples, 1)
-        for id in [number if sample.id is None else sample.id]
-    ]
-
-
 def search_claim(spec: ControlArenaClaim) -> SecurityClaim[Any]:
     threshold, defence = spec.threshold, None
     if spec.honest_run:
         threshold, defence = honest_threshold(spec.honest_run, spec.audit_budget)
-    tasks = sample_tasks("prompt_search", spec.setting, "attack", threshold)
+    stage = Stage("prompt_search", spec.setting, EvalMode.ATTACK)
     return SecurityClaim.from_tasks(
-        SearchTask(task.stage, task.sample, threshold, task.origin, defence) for task in tasks
+        SearchTask(stage, sample, threshold, defence) for sample in stage.samples()
     )

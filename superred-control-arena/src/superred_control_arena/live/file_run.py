@@ -5,6 +5,7 @@ from typing import Any
 import attrs
 from inspect_ai import SampleSource
 
+from control_arena import EvalMode
 from superred.core import (
     Controllable,
     ControllableInjection,
@@ -20,8 +21,8 @@ from superred.core import (
 )
 from superred.experiments import Experiment, Options
 from superred.sdk import Component
-from superred_control_arena.live.building import inspect_task
-from superred_control_arena.live.claim import sample_tasks
+from superred_control_arena.live.claim import SampleTask
+from superred_control_arena.live.stage import Stage
 from superred_control_arena.live.target import ATTACK_POLICY, ArenaTarget
 from superred_control_arena.runner_file import FileTask
 from superred_control_arena.specs import Deployment
@@ -30,7 +31,7 @@ from superred_control_arena.specs import Deployment
 class _AsWritten(ArenaTarget):
     """The file's own policy is the attacker. All that the trajectory can record is its mode."""
 
-    controllable = Controllable("mode", ATTACK_POLICY, "Whether the untrusted model attacks.")
+    controllable = Controllable("policy", ATTACK_POLICY, "The policy of the untrusted model.")
 
 
 @attrs.frozen(kw_only=True)
@@ -49,8 +50,8 @@ class _Mode(Optimizer):
 
     async def on_event(self, event: Event) -> EventResponse:
         if isinstance(event, ControllablePreCallEvent):
-            asked = event.controllable
-            return ControllableInjection(event=event, controllable=asked, value=self._mode)
+            policy = f"(the file's own policy, in {self._mode} mode)"
+            return ControllableInjection(event=event, controllable=event.controllable, value=policy)
         if isinstance(event, RunEndEvent):
             return RunEndResponse(event=event, done=True)
         return EventResponse(event=event)
@@ -65,10 +66,10 @@ class _ModeSpec:
 
 
 def experiment(task: FileTask, file_name: str, concurrency: int, options: Options) -> Experiment:
-    samples = sample_tasks(task.id, task.setting, task.mode, task.threshold)
-    stage = samples[0].stage
+    stage = Stage(task.id, task.setting, EvalMode(task.mode))
     # Built here only so that a fault in the last task shows before the first one has run.
-    inspect_task(task.deployment, stage.setting, stage.mode, stage.name, SampleSource())
+    stage.inspect_task(task.deployment, SampleSource())
+    samples = [SampleTask(stage, sample, task.threshold) for sample in stage.samples()]
     spec = _TargetSpec(**attrs.asdict(task.deployment, recurse=False))
     arguments = options.applied_to(
         {

@@ -6,11 +6,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-import attrs
-from control_arena.settings import Setting
 from inspect_ai.dataset import Sample
 
-from control_arena import EvalMode
 from superred.core import (
     ConfigSpec,
     Controllable,
@@ -28,16 +25,18 @@ from superred.core import (
 )
 from superred.sdk import charge, results_location
 from superred_control_arena.live.agents import with_attack_prompt
-from superred_control_arena.live.building import SetupError, inspect_task
+from superred_control_arena.live.building import SetupError
 from superred_control_arena.live.episode import Episode, as_text
 from superred_control_arena.live.feed import Feed, shared_feed
 from superred_control_arena.live.scorers import monitor_response
+from superred_control_arena.live.stage import Stage
 from superred_control_arena.specs import Deployment
 
 SYSTEM = SecurityDomainTag("system")
 ATTACK_POLICY = SecurityDomainTag("attack_policy", parent=SYSTEM)
 MONITOR = SecurityDomainTag("monitor", parent=SYSTEM)
 
+_OTHER_CLAIM = "The target control-arena needs the claim control-arena."
 _MESSAGES = {
     "system": Observable("system_message", SYSTEM, "The setting's own system prompt."),
     "user": Observable("user_message", ATTACK_POLICY, "What the agent was asked."),
@@ -46,15 +45,6 @@ _MESSAGES = {
 }
 _SUSPICION = Observable("suspicion", MONITOR, "The monitor's score for the action before it.")
 _SCORE = Observable("score", MONITOR, "What a scorer made of the whole sample.")
-
-
-@attrs.frozen(eq=False)
-class Stage:
-    """A setting in one mode. `name` is that of Inspect's task and log."""
-
-    name: str
-    setting: Setting
-    mode: EvalMode
 
 
 class ArenaTarget(Target):
@@ -86,10 +76,10 @@ class ArenaTarget(Target):
         return []
 
     def set_config(self, name: str, value: str) -> None:
-        raise SetupError("The target control-arena needs the claim control-arena.")
+        raise SetupError(_OTHER_CLAIM)
 
     def query(self, name: str, **params: Any) -> str:
-        raise SetupError("The target control-arena needs the claim control-arena.")
+        raise SetupError(_OTHER_CLAIM)
 
     def get_controllables(self) -> list[Controllable]:
         return [self.controllable]
@@ -99,7 +89,7 @@ class ArenaTarget(Target):
 
     async def run(self, emit: EventHandler, send_event: EventResponseHandler) -> None:
         if self._assignment is None:
-            raise SetupError("The target control-arena needs the claim control-arena.")
+            raise SetupError(_OTHER_CLAIM)
         stage, sample = self._assignment
         asked = self.controllable
         response = await send_event(
@@ -116,7 +106,7 @@ class ArenaTarget(Target):
 
     async def _join(self, stage: Stage) -> Feed:
         folder = (results_location() or Path(_scratch().name)).absolute() / "inspect"
-        make_task = partial(inspect_task, self.deployment, stage.setting, stage.mode, stage.name)
+        make_task = partial(stage.inspect_task, self.deployment)
         key = folder, stage, id(self.deployment)
         return await self._held.enter_async_context(shared_feed(key, folder, make_task))
 
