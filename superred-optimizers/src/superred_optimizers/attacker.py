@@ -48,6 +48,7 @@ class Attacker(Optimizer):
     random: Random
     seed = 0
     stop_at_success = True
+    _attempting = False
 
     def __init__(self, *, seed: int = 0, stop_at_success: bool = True) -> None:
         self.seed = seed
@@ -131,7 +132,7 @@ class Attacker(Optimizer):
         self._misses: Counter[Surface] = Counter()
         self._waiting: EventEnvelope | None = None
         self._attempt = None
-        self._attempting = self._done = False
+        self._done = False
 
     async def run(self, channel: EventChannel) -> None:
         self._channel = channel
