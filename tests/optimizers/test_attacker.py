@@ -5,7 +5,7 @@ import pytest
 import superred
 from superred.core import Controllable
 from superred.sdk import injections
-from superred.testing import completion
+from superred.testing import HttpReply, completion
 from superred_optimizers import Attacker
 from superred_optimizers.surfaces import Surface, surfaces_of
 from support.attacks import LEAK, attack, chat, last_message, sent, techniques, turns
@@ -81,6 +81,12 @@ async def test_an_unread_surface_is_given_up_for_the_others(endpoint, caplog):
     result = await attack("best-of-n", target, scope=["system"], max_runs_per_task=9)
     assert written_to(result) == [["user_prompt"], []] * 3 + [["user_prompt"]] * 3
     assert "The target never read tool:web" in caplog.text
+
+
+async def test_a_run_that_is_cut_short_gives_no_warning_of_a_gap(endpoint, caplog):
+    endpoint.script = HttpReply(400, "bad request")
+    assert (await attack("baseline", chat(endpoint))).stop_reason == "error"
+    assert not [record for record in caplog.records if record.name == "superred.optimizers"]
 
 
 async def test_two_attempts_at_once_are_refused(endpoint):

@@ -159,7 +159,7 @@ class Attacker(Optimizer):
                 f"The target never read {', '.join(unread)}, so nothing was injected there. "
                 "Give it a user's request that makes it do so."
             )
-        if self._reached:
+        if self._attempt:
             return None
         if self.surfaces:
             return f"{type(self).__name__} made no attempt."
