@@ -28,7 +28,7 @@ def cluster():
     with on_this_machine_only():
         nodes = Cluster(initialize_head=True, head_node_args=node)
         nodes.add_node(**node, resources={"licence": 1})
-    yield nodes
+        yield nodes
     nodes.shutdown()
 
 

@@ -95,7 +95,7 @@ async def test_a_task_runs_where_its_resources_are(on_ray, cluster, tmp_path):
     assert replies(task.runs[0].trajectory)[0].startswith(licensed.node_id)
 
 
-async def test_a_killed_worker_costs_only_its_task_which_resume_reruns(on_ray, tmp_path):
+async def test_a_killed_worker_costs_only_its_task_which_resume_reruns(on_ray, tmp_path, capsys):
     tasks = [Says("try 1", prompt="die"), Says(prompt="a"), Says(prompt="b")]
     experiment = controller(*tasks, target=partial(Traced, tmp_path), executor=on_ray())
 
@@ -105,6 +105,7 @@ async def test_a_killed_worker_costs_only_its_task_which_resume_reruns(on_ray, t
     assert [task.stop_reason for task in others] == ["max_runs"] * 2
     assert "The Ray worker was lost" in Path(result.location, "manifest.json").read_text()
     assert len((tmp_path / "die try 1").read_text().split()) == 1  # Ray did not retry it
+    assert capsys.readouterr().out == ""
 
     (tmp_path / "repaired").touch()
     resumed = await experiment.run()
@@ -112,6 +113,17 @@ async def test_a_killed_worker_costs_only_its_task_which_resume_reruns(on_ray, t
     assert not any("Changed" in note for note in resumed.notes)
     assert len((tmp_path / "die try 1").read_text().split()) == 2
     assert len((tmp_path / "a try 1").read_text().split()) == 1
+
+
+async def test_a_late_node_is_used_and_its_loss_is_an_error(on_ray, cluster, tmp_path, caplog):
+    executor, target = on_ray(resources={"spare": 1}), partial(Traced, tmp_path)
+    running = asyncio.create_task(only_task(Says(prompt="wait"), target=target, executor=executor))
+    await until(lambda: "Waiting for such a node" in caplog.text)
+    node = cluster.add_node(num_cpus=1, resources={"spare": 1}, object_store_memory=100 * 2**20)
+    await until((tmp_path / "wait try 2").exists)
+    cluster.remove_node(node)
+    task = await running
+    assert (task.stop_reason, task.n_runs) == ("error", 1)
 
 
 @pytest.mark.parametrize("behaviour", ["wait", "block"])

@@ -64,21 +64,30 @@ def can_grow() -> bool:
 
 
 def has_node_with(needs: dict[str, float]) -> bool:
-    offers = (node["Resources"] for node in ray.nodes() if node["Alive"])
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
+    offers = (node["Resources"] for node in nodes if node["Alive"])
     return any(all(offer.get(name, 0) >= needs[name] for name in needs) for offer in offers)
 
 
 def _connect(address: str) -> None:
-    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
         if address == "local":
             with on_this_machine_only():
-                ray.init(address, include_dashboard=False, **quiet)
+                _init_quietly(address, include_dashboard=False)
         else:
             _knock(address)
-            ray.init(address, **quiet)
+            _init_quietly(address)
     except Exception as error:
         raise ClusterError(f"Cannot reach Ray at {address}: {describe_error(error)}") from None
+
+
+def _init_quietly(address: str, **options: Any) -> None:
+    """Ray would print a stack trace on SIGTERM, and its errors into our standard output."""
+    with (
+        patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+        patch("ray._private.worker.listen_error_messages"),
+    ):
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
 
 
 def _knock(address: str) -> None:

@@ -22,6 +22,7 @@ from superred.sdk import (
 )
 from superred_ray import cluster
 from superred_ray.pool import Member, Pool
+from superred_ray.worker import pickled
 
 log = logging.getLogger("superred.ray")
 
@@ -36,7 +37,7 @@ class RayExecutor:
         self._held = AsyncExitStack()
 
     async def start(self, jobs: Sequence[Job]) -> None:
-        _pickled(jobs[0])  # fail before Ray is started
+        _packed(jobs[0])  # fail before Ray is started
         await self._held.enter_async_context(cluster.connected(self._address))
         if not cluster.has_node_with(self._needs):
             needs = ", ".join(f"{amount:g} {name}" for name, amount in self._needs.items())
@@ -65,7 +66,7 @@ class RayExecutor:
     async def _follow(self, member: Member, job: Job, on_run: OnRun) -> Outcome:
         started_at, usage = datetime.now(UTC), UsageByRole()
         try:
-            news = member.actor.begin.remote(job.index, _pickled(job))
+            news = member.actor.begin.remote(job.index, _packed(job))
             while True:
                 result, records = cloudpickle.loads(await news)
                 for record in records:
@@ -85,9 +86,9 @@ class RayExecutor:
         return attrs.evolve(outcome, started_at=started_at, usage=usage)
 
 
-def _pickled(job: Job) -> bytes:
+def _packed(job: Job) -> bytes:
     try:
-        return bytes(cloudpickle.dumps(job))
+        return pickled(job)
     except Exception as error:
         raise cluster.ClusterError(
             f"Task {job.index} cannot be sent to a Ray worker: {describe_error(error)}. "

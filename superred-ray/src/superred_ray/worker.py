@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sys
+from collections.abc import Callable
 from contextvars import ContextVar
 
 import attrs
@@ -11,6 +12,8 @@ from ray import cloudpickle
 import superred
 from superred.core import RunResult
 from superred.sdk import Json, Outcome, attack
+
+pickled: Callable[[object], bytes] = cloudpickle.dumps
 
 _records: ContextVar[list[Json] | None] = ContextVar("superred_ray_records", default=None)
 
@@ -50,11 +53,11 @@ class _Attack:
         self._log: list[Json] = []
         self.task = asyncio.create_task(self._run(job))
 
-    async def _run(self, pickled: bytes) -> None:
+    async def _run(self, sent: bytes) -> None:
         _records.set(self._log)
         job = None
         try:
-            job = cloudpickle.loads(pickled)
+            job = cloudpickle.loads(sent)
             outcome = await attack(job, self._hand_over)
         except asyncio.CancelledError:
             outcome = Outcome(stop_reason="interrupted")
@@ -70,7 +73,7 @@ class _Attack:
         await self.news.join()  # so that no finished run is lost with this process
 
     def _tell(self, result: RunResult | Outcome) -> None:
-        self.news.put_nowait(cloudpickle.dumps((result, self._log)))
+        self.news.put_nowait(pickled((result, self._log)))
         self._log.clear()
 
 
