@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import pytest
 
@@ -39,6 +39,12 @@ def test_result_files_are_served_as_they_are_stored(experiment):
             response = ask(root, f"/{path.relative_to(experiment.parent).as_posix()}")
             assert response.text == path.read_text("utf-8")
             assert response.headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_a_renamed_experiment_opens(copy):
+    copy.rename(copy.with_name("Büro (copy 2)"))
+    with serving(copy.parent) as root:
+        assert ask(root, quote("/Büro (copy 2)/manifest.json") + "?experiment").status == 200
 
 
 def test_no_other_file_dotfile_or_listing_is_served(copy, tmp_path):

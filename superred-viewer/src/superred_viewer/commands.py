@@ -50,6 +50,8 @@ def serve(directory: Path, host: str, port: int, no_browser: bool) -> None:
                 f"{host} is not a loopback address. Anyone who can reach this machine can read "
                 "the results, with their secrets and working attacks."
             )
+        if not server.tree.experiment_folders():
+            _warn(f"There are no results in {printable(str(directory))} yet.")
         if port not in (0, server.server_port):
             click.echo(f"Port {port} is busy.", err=True)
         click.echo(f"Serving {printable(str(directory))} at {server.url} (Ctrl-C stops)")

@@ -18,7 +18,7 @@ def turns(events: list[Json]) -> list[Json]:
     latest: list[Json] = []
     injections = _injections(events)
     for position, event in enumerate(events):
-        if event["type"] == "ObservableEvent":
+        if "observable" in event:  # by its fields, since events may be of subclasses
             name = event["observable"]["name"]
             turn = _turn(_speaker(name), name, event["content"], event)
             if twin := next((earlier for earlier in latest if _repeats(turn, earlier)), None):
@@ -32,15 +32,15 @@ def turns(events: list[Json]) -> list[Json]:
     return said[:-1] if said and said[-1]["speaker"] == "user" else said
 
 
-def _injections(events: list[Json]) -> dict[int, Json]:
+def _injections(events: list[Json]) -> dict[int | None, Json]:
     """Each injection, by the position of the event that it answers."""
     asked: dict[str, int] = {}
     injections = {}
     for position, event in enumerate(events):
         if event["kind"] == "event" and "controllable" in event:
             asked[event["event_id"]] = asked[event["controllable"]["name"]] = position
-        elif event["type"] == "ControllableInjection":  # 0.3.0 names only the controllable
-            injections[asked[event.get("event_id") or event["controllable"]]] = event
+        elif "controllable" in event and "value" in event:  # 0.3.0 names only the controllable
+            injections[asked.get(event.get("event_id") or event["controllable"])] = event
     return injections
 
 

@@ -17,7 +17,7 @@ from superred_viewer.tree import MANIFEST, UNREADABLE, Tree, is_experiment, read
 from superred_viewer.website import page
 from superred_viewer.website.views import VIEWS
 
-_EXPERIMENT = r"(\w[\w.-]*/)?"
+_EXPERIMENT = r"([^./\\\0][^/\\\0]*/)?"
 _MEASUREMENT = rf"{_EXPERIMENT}(previous_\d+/)?"
 _TASK = rf"{_MEASUREMENT}tasks/\d+__[\w.-]*/"
 _PAGE = re.compile(rf"{_EXPERIMENT}dashboard\.html|")
