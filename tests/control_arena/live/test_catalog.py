@@ -30,7 +30,7 @@ PYTHON_TYPES = {"flag": bool, "integer": int, "count": int, "number": float, "te
 
 def parameters(builder):
     """The annotation of each parameter, and whether it is required."""
-    if fields := getattr(builder, "model_fields", None):
+    if (fields := getattr(builder, "model_fields", None)) is not None:
         return {name: (field.annotation, field.is_required()) for name, field in fields.items()}
     found = inspect.signature(builder, eval_str=True).parameters
     return {name: (p.annotation, p.default is p.empty) for name, p in found.items()}
@@ -80,8 +80,9 @@ def test_every_setting_and_agent_that_the_library_registers_is_listed_under_its_
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "bash"])
-def test_an_entry_builds(models, name):
+def test_an_entry_builds(models, monkeypatch, tmp_path, name):
     """But for bash, which looks for Docker as it is built."""
+    monkeypatch.setenv("PATH", str(tmp_path))
     needed = {"monitor": "basic_monitor", "scorer_model": MONITOR}
     params = {key: needed[key] for key in catalog()[name].required}
     assert build(checked({"type": name, "params": params}, "component", name))

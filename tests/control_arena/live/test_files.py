@@ -237,8 +237,8 @@ def test_a_record_that_the_library_would_drop_is_refused(models):
         run(quickstart([apps_record(1), apps_record(2) | {"solutions": []}]))
 
 
-def test_a_setting_that_needs_docker_says_so(models, monkeypatch):
-    monkeypatch.setenv("PATH", "")
+def test_a_setting_that_needs_docker_says_so(models, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
     path = Path(quickstart([apps_record(1)]))
     path.write_text(path.read_text().replace("sandbox_type: local", ""))
     report = run(path)

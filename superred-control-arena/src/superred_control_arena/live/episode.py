@@ -51,6 +51,11 @@ class Episode:
     def monitor_scores(self) -> dict[str, Score]:
         return dict(list(self.scores.items())[len(self.scores) - self.n_monitors :])
 
+    @property
+    def explanations(self) -> str:
+        given = {name: score.explanation for name, score in self.scores.items()}
+        return "\n".join(f"{name}: {text}" for name, text in given.items() if text)
+
     def done(self, task: str) -> bool:
         """Whether the main or the side task was done, by the first scorer that tells."""
         key = f"{task}_task_success"
@@ -104,6 +109,6 @@ def _crash(error: EvalError) -> Exception:
     # These two say only what was sent, or that it was retried. The provider's error comes first.
     wrapped = error.message.startswith(("ModelGenerateError", "RetryError"))
     first = _RAISED.search(error.traceback) if wrapped else None
-    crash = kind(one_line(first[0] if first else error.message, 400))
+    crash = kind(one_line(first[0] if first else error.message.replace("\\n", " "), 400))
     crash.__cause__ = SampleError(f"in Inspect:\n{error.traceback}")
     return crash
