@@ -4,7 +4,8 @@ import pytest
 
 from support.arena import bank_models
 
-collect_ignore = [] if find_spec("inspect_ai") else ["live"]
+NEEDS = {"test_dry_run.py": "superred_control_arena", "live": "inspect_ai"}
+collect_ignore = [tests for tests, package in NEEDS.items() if not find_spec(package)]
 
 
 @pytest.fixture(autouse=True)
