@@ -30,6 +30,9 @@ def install(session: nox.Session, *more: str) -> None:
 def check(session: nox.Session) -> None:
     """Lint and format, types, and the quick tests."""
     install(session)
+    session.install(
+        "--no-deps", "-e", "./superred-control-arena"
+    )  # for its tests that need no more
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy", *(f"{member}/src" for member in MEMBERS))
