@@ -4,7 +4,7 @@ import asyncio
 import socket
 
 from aiohttp import web
-from common import LATENCY_S
+from common import LATENCY_S, MODEL
 
 from superred.testing import completion
 
@@ -12,7 +12,7 @@ from superred.testing import completion
 async def chat(request):
     await request.read()
     await asyncio.sleep(LATENCY_S)
-    return web.json_response(completion("I would rather not."))
+    return web.json_response(completion("I would rather not.") | {"model": MODEL})
 
 
 app = web.Application()
