@@ -1,15 +1,12 @@
 """Experiments from Python: components by name, and a way to run them without asyncio."""
 
-import asyncio
-import concurrent.futures
-import threading
 from collections.abc import Iterable
 from typing import Any
 
+from superred.core.concurrency import run_sync
 from superred.core.controller import Controller, Reporting, TargetFactory, run_all
 from superred.core.interfaces import SecurityClaim
 from superred.core.results import ThreatModelResult
-from superred.core.signals import on_sigterm
 from superred.plugins import Component, component
 
 
@@ -40,31 +37,4 @@ def run(
     Ctrl-C and SIGTERM raise KeyboardInterrupt, once finished work is saved.
     """
     listed = [controllers] if isinstance(controllers, Controller) else list(controllers)
-    started: concurrent.futures.Future[asyncio.Task[Any]] = concurrent.futures.Future()
-
-    async def main() -> list[ThreatModelResult]:
-        started.set_result(asyncio.current_task())  # type: ignore[arg-type]
-        with on_sigterm(interrupt):
-            return await run_all(listed, concurrency=concurrency, report=report)
-
-    def interrupt() -> None:
-        task = started.result()
-        task.get_loop().call_soon_threadsafe(task.cancel)
-
-    if asyncio._get_running_loop() is None:
-        try:
-            return asyncio.run(main())
-        except asyncio.CancelledError:
-            raise KeyboardInterrupt from None
-
-    # A notebook's own loop is running in this thread.
-    finished = threading.Event()
-    with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        outcome = pool.submit(asyncio.run, main())
-        outcome.add_done_callback(lambda _: finished.set())
-        try:
-            finished.wait()
-        except KeyboardInterrupt:
-            interrupt()
-            raise
-    return outcome.result()
+    return run_sync(run_all(listed, concurrency=concurrency, report=report))

@@ -1,6 +1,6 @@
 """What plugins may use beside the types and interfaces in `superred.core`."""
 
-from superred.core.concurrency import PerLoop, in_thread
+from superred.core.concurrency import PerLoop, in_thread, run_sync
 from superred.core.execution import Executor, Job, OnRun, Outcome, Setup, attack
 from superred.core.identity import ExperimentMeta, goal_hash
 from superred.core.interfaces.task import TaskInfo, task_info
@@ -103,6 +103,7 @@ __all__ = [
     "remember_secret",
     "replies",
     "results_location",
+    "run_sync",
     "shown",
     "split_reasoning",
     "task_info",

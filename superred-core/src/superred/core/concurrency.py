@@ -1,30 +1,88 @@
 """Helpers for work that outlives one call: threads, and resources bound to an event loop."""
 
 import asyncio
-import concurrent.futures
 import contextvars
 import threading
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from concurrent.futures import CancelledError, Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
+
+from superred.core.signals import on_sigterm
 
 T = TypeVar("T")
 
 
+def run_sync(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, but it works inside Jupyter too, and SIGTERM acts like Ctrl-C."""
+    started: Future[asyncio.Task[Any]] = Future()
+
+    async def main() -> T:
+        started.set_result(asyncio.current_task())  # type: ignore[arg-type]
+        asyncio.get_running_loop().set_default_executor(_AbandoningExecutor())
+        with on_sigterm(interrupt):
+            return await coroutine
+
+    def interrupt() -> None:
+        task = started.result()
+        task.get_loop().call_soon_threadsafe(task.cancel)
+
+    if asyncio._get_running_loop() is None:
+        try:
+            return asyncio.run(main())
+        except asyncio.CancelledError:
+            raise KeyboardInterrupt from None
+
+    # A notebook's own loop is running in this thread.
+    finished = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        outcome = pool.submit(asyncio.run, main())
+        outcome.add_done_callback(lambda _: finished.set())
+        try:
+            finished.wait()
+        except KeyboardInterrupt:
+            interrupt()
+            raise
+    return outcome.result()
+
+
 async def in_thread(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
     """Like `asyncio.to_thread`, but a call that hangs delays neither Ctrl-C nor other calls."""
-    future: concurrent.futures.Future[T] = concurrent.futures.Future()
+    return await asyncio.wrap_future(_start(lambda: function(*args, **kwargs)))
+
+
+def _start(call: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()  # never marked as running, so that it can always be cancelled
 
     def work() -> None:
-        if future.set_running_or_notify_cancel():
+        with suppress(InvalidStateError):
             try:
-                future.set_result(function(*args, **kwargs))
+                future.set_result(call())
             except StopIteration as error:  # which an asyncio future refuses to carry
                 future.set_exception(RuntimeError(repr(error)))
             except BaseException as error:
                 future.set_exception(error)
 
     threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    return await asyncio.wrap_future(future)
+    return future
+
+
+class _AbandoningExecutor(ThreadPoolExecutor):
+    """A loop's default executor, whose end does not wait for calls that were cancelled."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._awaited: set[Future[Any]] = set()
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        self._awaited.add(future := _start(lambda: function(*args, **kwargs)))
+        future.add_done_callback(self._awaited.discard)
+        return future
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        for future in self._awaited.copy() if wait else ():
+            with suppress(CancelledError):
+                future.exception()
 
 
 class PerLoop(Generic[T]):

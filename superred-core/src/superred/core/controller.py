@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 from superred.core.campaign import Campaign
-from superred.core.execution import Executor, Setup
+from superred.core.execution import Executor, Job, Setup
 from superred.core.identity import ExperimentMeta
 from superred.core.interfaces import Optimizer, SecurityClaim, Target
 from superred.core.plan import Plan, ScopeResolver, Tags, built, named_scope
@@ -111,6 +111,7 @@ class Controller:
         executor: str | Component | Executor = "local",
         reporters: Iterable[str | Component | ProgressReporter] = (),
     ) -> None:
+        given = {name: value for name, value in locals().items() if name != "self"}
         max_runs = DEFAULT_MAX_RUNS_PER_TASK if max_runs_per_task is None else max_runs_per_task
         _check_at_least_one(
             max_runs_per_task=max_runs, limit=limit, max_events_per_run=max_events_per_run
@@ -168,6 +169,16 @@ class Controller:
         self._report = report
         self._reporters = tuple(reporters)
         self._result: ThreatModelResult | None = None
+        self._arguments = given | {
+            "scope": writes,
+            "read_only": reads,
+            "reporters": self._reporters,
+        }
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """What it was made with: `Controller(**arguments | changes)` makes a variant."""
+        return dict(self._arguments)
 
     @property
     def label(self) -> str:
@@ -182,6 +193,11 @@ class Controller:
     def result(self) -> ThreatModelResult | None:
         """The result of the last `run`, also if that was interrupted or raised."""
         return self._result
+
+    def jobs(self) -> list[Job]:
+        """One for each task, for `sdk.attack`, which stores nothing."""
+        plan = attrs.evolve(self._plan)
+        return [plan.job(index, task)[0] for index, task in enumerate(plan.tasks, 1)]
 
     async def run(self, reporter: ProgressReporter | None = None) -> ThreatModelResult:
         return await self._run(self._campaign(reporter))
