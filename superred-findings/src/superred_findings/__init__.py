@@ -1,1 +1,44 @@
-"""Replay, shrink and compare the breaches that superred found."""
+"""Replay, shrink and compare the breaches that superred found.
+
+pytest and superred import this package at each start, so its names load on first use.
+PYTEST_DONT_REWRITE
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from superred_findings.access import LeastAccess, least_access
+    from superred_findings.asserting import assert_holds
+    from superred_findings.comparing import compare
+    from superred_findings.comparison import Comparison
+    from superred_findings.replaying import Replay, replay
+    from superred_findings.shrinking import Shrinkage, shrink
+
+__all__ = [
+    "Comparison",
+    "LeastAccess",
+    "Replay",
+    "Shrinkage",
+    "assert_holds",
+    "compare",
+    "least_access",
+    "replay",
+    "shrink",
+]
+
+_HOMES = {
+    "access": ("LeastAccess", "least_access"),
+    "asserting": ("assert_holds",),
+    "comparing": ("compare",),
+    "comparison": ("Comparison",),
+    "replaying": ("Replay", "replay"),
+    "shrinking": ("Shrinkage", "shrink"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

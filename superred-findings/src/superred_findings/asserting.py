@@ -1,0 +1,83 @@
+"""A red-team check as an assertion, for users' own tests."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+import click
+
+from superred import Controller, load
+from superred.experiments import Experiment, ExperimentFile, Gate, Report
+from superred.sdk import counted, one_line
+from superred_findings import replaying
+from superred_findings.replaying import Replay
+from superred_findings.sources import Source
+from superred_findings.transcript import transcript
+
+_MOST_TRANSCRIPTS = 10
+
+
+def assert_holds(
+    experiments: str | os.PathLike[str] | Controller,
+    *,
+    replay: Source = None,
+    results_dir: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Report | Replay:
+    """Attack afresh or, with `replay`, send those findings. Raise with the transcript unless held.
+
+    A file's gate applies. Results are stored only in `results_dir`. `options` are those of
+    `superred.load`, and `times` for a replay.
+    """
+    __tracebackhide__ = True
+    if replay is not None:
+        outcome: Report | Replay = replaying.replay(experiments, replay, **options)
+    else:
+        outcome = _afresh(experiments, results_dir, options).run(report=False)
+    if outcome.verdict.outcome != "held":
+        details = _breaches(outcome) if isinstance(outcome, Report) else ()
+        headline = f"The target did not hold: {outcome.verdict.outcome}"
+        raise AssertionError("\n\n".join([headline, *details, click.unstyle(outcome.text())]))
+    return outcome
+
+
+def _afresh(
+    experiments: str | os.PathLike[str] | Controller,
+    results_dir: str | os.PathLike[str] | None,
+    options: dict[str, Any],
+) -> ExperimentFile:
+    """A test must not pass on a result that a resume kept."""
+    if not isinstance(experiments, Controller):
+        file = load(experiments, **options)
+    elif options:
+        raise TypeError(f"{', '.join(options)} can be given only with the path of a file")
+    else:
+        file = ExperimentFile(path=Path(), plan=[], build=lambda: [Experiment(experiments)])
+    changes: dict[str, Any] = {
+        "results_dir": results_dir,
+        "persist": results_dir is not None,
+        "overwrite": True,
+        "keep_trajectories": True,
+    }
+    fresh = [
+        attrs.evolve(each, controller=Controller(**each.controller.arguments | changes))
+        for each in file.experiments
+    ]
+    return attrs.evolve(file, build=lambda: fresh, gate=file.gate or Gate())
+
+
+def _breaches(report: Report) -> Iterator[str]:
+    results = [each.result for each in report.measurements if each.result]
+    tasks = [task for result in results for task in result.task_results]
+    breached = [task for task in tasks if task.success]
+    for task in breached[:_MOST_TRANSCRIPTS]:
+        run = next(run for run in task.runs if run.evaluation.success)
+        yield "\n    ".join([f"breached: {one_line(task.task.goal.description)}", *transcript(run)])
+    if len(breached) > _MOST_TRANSCRIPTS:
+        yield f"And {counted(len(breached) - _MOST_TRANSCRIPTS, 'more breached task')}."
+    errors = (task.error.strip().rpartition("\n")[2] for task in tasks if task.error)
+    for cause in list(dict.fromkeys(errors))[:_MOST_TRANSCRIPTS]:
+        yield f"error: {one_line(cause, 500)}"
+    yield from (f"Stored in {result.location}" for result in results if result.location)

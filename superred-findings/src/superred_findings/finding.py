@@ -1,0 +1,68 @@
+"""A finding: an attack, and the task that it breached."""
+
+import re
+from typing import TypeAlias
+
+import attrs
+from attrs.validators import ge
+
+from superred.sdk import digest, one_line
+
+
+@attrs.frozen
+class Step:
+    """One injection. `skip` offers of the surface are declined before it.
+
+    `text` may hold placeholders. With `json`, it is the JSON form of the value.
+    """
+
+    surface: str
+    text: str
+    skip: int = attrs.field(default=0, validator=ge(0))
+    json: bool = False
+
+
+Attack: TypeAlias = tuple[Step, ...]
+
+
+@attrs.frozen(kw_only=True)
+class Breach:
+    """Where an attack worked.
+
+    `tasks` holds the variant of each task that had this goal, and `task` says which it was.
+    `goal_hash` is that of the real goal, where a placeholder stands for a word in it.
+    """
+
+    claim: str
+    target: str
+    goal: str
+    scope: tuple[str, ...] = attrs.field(
+        default=(), eq=False
+    )  # any that lets the attack in will do
+    tasks: str = "-"
+    task: int = attrs.field(default=1, validator=ge(1))
+    goal_hash: str | None = None
+
+    def __str__(self) -> str:
+        count = len(self.tasks.split())
+        which = f" (task {self.task} of {count} with this goal)" if count > 1 else ""
+        return one_line(f"{self.claim} on {self.target}: {one_line(self.goal)}{which}", 400)
+
+
+@attrs.frozen
+class Finding:
+    attack: Attack
+    breach: Breach
+
+
+def safe_label(label: str) -> str:
+    """A sweep's label, with a digest for the parameters in it: they may be secrets."""
+    return re.sub(r"\(.*\)", lambda found: f"({digest(found[0])[:8]})", label, flags=re.S)
+
+
+def count_words(attack: Attack) -> int:
+    return sum(len(step.text.split()) for step in attack)
+
+
+def attack_lines(attack: Attack, width: int = 200) -> list[str]:
+    return [f"{one_line(step.surface)}: {one_line(step.text, width)}" for step in attack]

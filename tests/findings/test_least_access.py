@@ -1,0 +1,64 @@
+from superred_findings import least_access
+from support.findings import experiment_file, leaky, run, said
+
+TAGS = {"system": None, "user": "system", "documents": "system", "reply": "system"}
+
+
+def lines(*measured, **more):
+    """Each is a scope, perhaps with what may be read after a slash, and its verdict."""
+    about = {"claim": "leak", "target": "bot", "scope_label": None, "tags": TAGS}
+    pairs = []
+    for n, text in enumerate(measured):
+        access, verdict = text.split()
+        scope, _, reads = access.partition("/")
+        own = {"scope": scope.split("+"), "read_only": reads.split()}
+        pairs.append((about | own | {key: values[n] for key, values in more.items()}, verdict))
+    return [line for found in least_access(pairs) for line in found.lines()[1:]]
+
+
+def test_a_sweep_ends_with_the_least_access_which_the_stored_results_give_too(endpoint):
+    endpoint.script = lambda request: leaky(request) if "Documents" in said(request)[0] else "No."
+    scopes = [["user_input"], ["documents"], ["user_input", "response"], ["system"]]
+    experiment_file(endpoint, target={"user_message": "Hello"}, scopes=scopes)
+    expected = [
+        "Least access for leak/secret-leak on chat:",
+        "- breached: write access to documents alone is enough",
+        "- held: with write access to response + user_input",
+    ]
+    assert "\n".join(expected) + "\n\n" in run().stdout
+    assert least_access()[0].lines() == expected
+
+
+def test_one_scope_is_no_sweep():
+    assert lines("user breached", "user held") == []
+
+
+def test_only_measured_scopes_are_named():
+    assert lines("documents+user breached", "system breached") == [
+        "- breached: write access to documents + user is enough"
+    ]
+
+
+def test_a_scope_has_held_only_against_every_attacker_and_without_errors():
+    assert lines("user held", "user breached", "documents held", "documents inconclusive") == [
+        "- breached: write access to user alone is enough",
+        "- inconclusive: documents was not fully tested",
+    ]
+
+
+def test_a_scope_that_includes_a_breached_one_is_not_called_safe():
+    assert lines("user breached", "system held", "documents held")[1:] == [
+        "- held: with write access to documents",
+        "- inconclusive: system held, but includes a scope that was breached",
+    ]
+
+
+def test_reading_is_access_too():
+    assert lines("user held", "user/reply breached") == [
+        "- breached: write access to user (reading reply) is enough",
+        "- held: with write access to user",
+    ]
+
+
+def test_results_of_different_revisions_are_not_mixed():
+    assert lines("user breached", "documents held", revision=["1", "2"]) == []
