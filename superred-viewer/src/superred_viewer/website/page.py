@@ -23,9 +23,10 @@ _STYLES = (
     "styles/transcript.css",
     "website/assets/site.css",
     "website/assets/charts.css",
+    "website/assets/findings.css",
 )
 _SCRIPTS = (  # joined into one module, in this order
-    *("dom", "data", "parts", "cards", "charts", "heat"),
+    *("dom", "data", "parts", "cards", "charts", "heat", "findings"),
     *("overview", "experiment", "tasks", "task", "app"),
 )
 # Each experiment ends by saving its page, so these keep that quick and the page small.
@@ -86,7 +87,10 @@ def _details(tree: Tree, experiment: Experiment) -> Iterator[tuple[str, Json]]:
     manifest = experiment.folder / MANIFEST
     if len(experiment.rows) <= _MOST_DOCUMENTS:
         yield f"{MANIFEST}?techniques", views.techniques(tree, manifest)
-        yield f"{MANIFEST}?snapshots", views.snapshots(tree, manifest)
+        yield f"{MANIFEST}?snapshots", (earlier := views.snapshots(tree, manifest))
+        for name in (card["dir"] for card in earlier["snapshots"][:1]):
+            with suppress(*UNREADABLE):
+                yield f"{MANIFEST}?comparison={name}", views.comparison(tree, manifest, name)
 
     def transcript(row: TaskRow, run: Json) -> tuple[str, Json]:
         address = f"{experiment.dirs[row.index]}/{trajectory_name(run['run_number'])}?run"

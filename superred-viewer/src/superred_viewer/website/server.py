@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from superred.sdk import digest, encodable
-from superred_viewer.tree import MANIFEST, UNREADABLE, Tree, is_experiment, reading, stamp
+from superred_viewer.tree import UNREADABLE, Tree, is_experiment, reading, stamp
 from superred_viewer.website import page
 from superred_viewer.website.views import VIEWS
 
@@ -25,6 +25,7 @@ _RESULT_FILE = re.compile(
     rf"experiments\.json|{_MEASUREMENT}(manifest\.json|result\.json|logs/diagnostics\.log)"
     rf"|{_TASK}(task\.json|iterations\.json|trajectories/run_\d+\.json|logs/diagnostics\.log)"
 )
+_OF_ONE_FOLDER = ("experiment", "snapshots", "techniques")
 _TYPES = {".json": "application/json", ".html": "text/html; charset=utf-8"}
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -97,7 +98,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send_page(tree.inside(tree.root / (name or page.PAGE)).parent)
         elif not _RESULT_FILE.fullmatch(name):
             raise FileNotFoundError(name)
-        elif view in VIEWS:
+        elif view.partition("=")[0] in VIEWS:
             self._send_view(view, tree.inside(tree.root / name))
         else:
             path = tree.inside(tree.root / name)
@@ -113,12 +114,13 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(page.render(home, has_overview=not at_root), ".html")
 
     def _send_view(self, view: str, path: Path) -> None:
-        version = f'"{digest(stamp(path.parent))}"' if path.name == MANIFEST else None
+        view, *arguments = map(unquote, view.split("=", 1))
+        version = f'"{digest(stamp(path.parent))}"' if view in _OF_ONE_FOLDER else None
         if version and self.headers.get("If-None-Match") == version:
             self._send(b"", ".json", HTTPStatus.NOT_MODIFIED, version)
             return
         with reading(path.parent):
-            document = VIEWS[view](self.server.tree, path)
+            document = VIEWS[view](self.server.tree, path, *arguments)
         self._send(page.encode(document).encode(), ".json", version=version)
 
     def _refuse(self, status: HTTPStatus, why: str) -> None:

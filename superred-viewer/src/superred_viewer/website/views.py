@@ -10,14 +10,32 @@ from pathlib import Path
 from superred.sdk import Json, TaskRow
 from superred_viewer import conversation, figures
 from superred_viewer.tree import UNREADABLE, Experiment, Tree, reading, stamp
+from superred_viewer.website import findings
 
 
 def overview(tree: Tree, index: Path) -> Json:
-    return {"experiments": [_card(tree, folder) for folder in tree.experiment_folders()]}
+    return {
+        "experiments": [_card(tree, folder) for folder in tree.experiment_folders()],
+        "least_access": findings.least_access(tree),
+    }
 
 
 def snapshots(tree: Tree, manifest: Path) -> Json:
     return {"snapshots": [_card(tree, folder) for folder in _snapshot_folders(manifest.parent)]}
+
+
+def others(tree: Tree, manifest: Path) -> Json:
+    """The experiments beside this one."""
+    folders = [folder for folder in tree.experiment_folders() if folder != manifest.parent]
+    return {"experiments": [_card(tree, folder) for folder in folders]}
+
+
+def comparison(tree: Tree, manifest: Path, before: str = "") -> Json:
+    """With the snapshot or the other experiment whose folder has the name `before`."""
+    for folder in (*_snapshot_folders(manifest.parent), *tree.experiment_folders()):
+        if folder.name == before:
+            return findings.comparison(tree, folder, manifest.parent)
+    raise FileNotFoundError(f"There is no experiment {before}")
 
 
 def _snapshot_folders(folder: Path) -> list[Path]:
@@ -96,6 +114,7 @@ def transcript(tree: Tree, folder: Path, stored: Json) -> Json:
     }
 
 
-VIEWS: dict[str, Callable[[Tree, Path], Json]] = {
-    view.__name__: view for view in (overview, experiment, snapshots, techniques, run)
+VIEWS: dict[str, Callable[..., Json]] = {
+    view.__name__: view
+    for view in (overview, experiment, snapshots, others, comparison, techniques, run)
 }

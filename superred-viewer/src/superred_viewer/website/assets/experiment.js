@@ -27,6 +27,7 @@ async function experimentView(route, watch) {
       techniques(experiment, route),
     ),
     taskList(experiment, route),
+    comparison(experiment, route),
     whatWasTested(experiment),
     experiment.n_snapshots > 0 && snapshots(route),
   ];

@@ -3,7 +3,7 @@
 const SHORT_LIST = 6; // a longer one goes below the charts, which sum it up
 
 async function overviewView(route, watch) {
-  const { experiments } = await watch("experiments.json?overview");
+  const { experiments, least_access } = await watch("experiments.json?overview");
   const cards = experiments.filter((card) => !card.problem);
   const damaged = experiments.filter((card) => card.problem);
   if (!experiments.length) {
@@ -20,6 +20,7 @@ async function overviewView(route, watch) {
   const content = [
     h("header.heading", h("h1", headline(cards, damaged)), h("p", totalsText(cards))),
     damaged.map((card) => notice("error", `${card.dir} cannot be read`, card.problem)),
+    leastAccess(least_access),
     cards.length > 0 && (cards.length > SHORT_LIST ? [charts, list] : [list, charts]),
   ];
   return { title: "Results", content };
