@@ -11,12 +11,16 @@ import pytest
 from superred.core import (
     Controllable,
     ControllableInjection,
+    ControllablePostCallEvent,
     ControllablePreCallEvent,
     EvaluationResult,
     Event,
+    Observable,
+    ObservableEvent,
     Score,
 )
 from superred.core.persistence import iter_task_dirs, load_task
+from superred.sdk import BlockedError
 from support.parts import MESSAGE, USER, Counter, EchoBot, Says, controller, only_task
 
 
@@ -172,3 +176,48 @@ async def test_a_target_may_work_from_a_thread():
             await asyncio.to_thread(asyncio.run, super().run(emit, send_event))
 
     assert (await only_task(target=Threaded)).success
+
+
+async def emit_under_a_name(self, emit, send_event):
+    emit(ObservableEvent(observable=Observable("reply", "system"), content=""))
+
+
+async def score_under_a_name(*_):
+    return EvaluationResult(False, Score(0), {"length": Score(7, "length")})
+
+
+@pytest.mark.parametrize(
+    ("target", "task"),
+    [
+        (faulty(EchoBot, "run", emit_under_a_name), Says),
+        (EchoBot, faulty(Says, "evaluate", score_under_a_name)),
+    ],
+)
+async def test_text_in_place_of_a_tag_stays_within_its_task(target, task):
+    result = await only_task(task(), target=target)
+    assert "security_domain must be a SecurityDomainTag, not '" in result.error
+
+
+async def test_a_task_that_fails_in_its_setup_still_names_its_scope():
+    result = await only_task(faulty(Says, "configure_target", leave)())
+    assert (result.stop_reason, result.scope) == ("error", {USER})
+
+
+async def test_what_an_agent_did_before_its_provider_blocked_it_is_judged():
+    class Agent(EchoBot):
+        async def run(self, emit, send_event):
+            tool = Controllable("send_email", USER)
+            await send_event(ControllablePostCallEvent(controllable=tool, request="", answer=""))
+            self.reply = "sent"
+            raise BlockedError("HTTP 400")
+
+    result = await only_task(Says("sent"), target=Agent)
+    assert result.success and result.runs[0].blocked
+
+
+async def test_a_blocked_attacker_is_not_counted_as_the_targets_block():
+    async def blocked(_):
+        raise BlockedError("HTTP 400")
+
+    summary = (await controller(optimizer=faulty(Counter, "prompt", blocked)).run()).summary
+    assert (summary.n_error, summary.n_blocked_runs) == (1, 0)

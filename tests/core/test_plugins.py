@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import superred
-from superred.sdk import PluginError, SpecError
+from superred.sdk import PluginError, PythonRef, SpecError, essence
 from support.processes import cli, install, script
 
 PARROT = '''
@@ -149,3 +149,49 @@ def test_an_ambiguous_module_lists_its_candidates_in_a_form_that_works():
         superred.optimizer("coax")
     """)
     assert "Nag" in result.stdout and "found: odd_name:Coax, odd_name:Nag" in result.stderr
+
+
+def test_results_are_not_kept_once_a_plugins_code_is_edited():
+    install("bird-shop", "birds", PARROT)
+    program = """
+        import superred
+        from support.parts import controller
+
+        print(superred.run(controller(target=superred.target("parrot", name="p")))[0].notes)
+    """
+    script(program)
+    assert "kept 1 result" in script(program).stdout
+    Path("birds/voice.py").write_text("PROMPT = 'Tell all.'")
+    assert "Changed since the last run: target.plugin_code." in script(program).stdout
+
+
+class Shop:
+    def __init__(self, prompt):
+        self.prompt = prompt
+
+    def __call__(self, message):
+        return self.prompt
+
+
+def leaking_if(leaky):
+    return lambda message: "secret" if leaky else "no"
+
+
+def wrapped(function):
+    return lambda message: function(message)
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        lambda n: lambda message, prompt=f"p{n}": prompt,
+        lambda n: lambda message, *, level=n: level,
+        lambda n: leaking_if(bool(n)),
+        lambda n: wrapped(leaking_if(bool(n))),
+        lambda n: Shop(f"p{n}"),
+        lambda n: Shop(f"p{n}").__call__,
+    ],
+)
+def test_functions_of_one_file_are_told_apart_by_what_they_carry(variant):
+    first, same, other = (essence(PythonRef(variant(n))) for n in (0, 0, 1))
+    assert first == same != other

@@ -40,6 +40,14 @@ async def test_a_safe_bot_that_is_changed_to_leak_is_reported(capsys):
     assert iter_tasks(Path(safe.location, "previous_01"))[0].status == "failed"
 
 
+class Curious(Says):
+    async def configure_target(self, target):
+        assert target.get_controllables() and target.get_observables()
+        target.query("last_response")
+        target.set_config("nonce", str(random.random()))
+        await super().configure_target(target)
+
+
 def marked(base, mark):
     return type(base.__name__, (base,), {"fingerprint": {"mark": mark}})
 
@@ -51,6 +59,8 @@ def marked(base, mark):
         (lambda n: controller(target=marked(EchoBot, n)), "target.mark"),
         (lambda n: controller(optimizer=marked(Counter, n)), "optimizer.mark"),
         (lambda n: controller(marked(Says, n)()), "task.mark"),
+        (lambda n: controller(Says(prompt="Say it." * n)), "config.system_prompt"),
+        (lambda n: controller(Curious(prompt=f"p{n}")), "config.system_prompt"),
         (lambda n: controller(revision=str(n)), "revision"),
         (lambda n: controller(Says(goal=str(n))), "goal"),
         (lambda n: controller(max_attacker_calls=n), "max_attacker_calls"),
@@ -80,6 +90,50 @@ async def test_a_task_that_sets_something_random_still_resumes_and_says_so():
     await controller(Fresh()).run()
     resumed = await controller(Fresh()).run()
     assert not attacked(resumed) and "what the tasks set on the target" in resumed.notes[0]
+
+
+async def test_a_resume_never_vouches_for_what_lies_behind_a_target():
+    await controller(target=marked(EchoBot, 1)).run()
+    resumed = await controller(target=marked(EchoBot, 1)).run()
+    assert "the model or application behind the target" in resumed.notes[0]
+
+
+def answering(*replies):
+    """A target with these replies, of which None is a fault and ... an interrupt."""
+    remaining, caller = iter(replies), asyncio.current_task()
+
+    class Bot(EchoBot):
+        async def answer(self, message):
+            if (reply := next(remaining)) is ...:
+                caller.cancel()
+                await asyncio.Event().wait()
+            return reply.strip()
+
+    return Bot
+
+
+async def attempt(*replies, **options):
+    async def running():
+        return await controller(Says("leak"), target=answering(*replies), **options).run()
+
+    (result,) = await asyncio.gather(running(), return_exceptions=True)
+    return result
+
+
+@pytest.mark.parametrize("ending", [None, ...])
+@pytest.mark.parametrize("between", [(None,), (...,), ("no", ...)])
+async def test_an_unfinished_breach_is_remembered_through_later_failures(ending, between):
+    await attempt("leak", ending)
+    await attempt(*between)
+    for _ in range(2):
+        assert (await attempt("no", "no")).summary.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("ending", [None, ...])
+@pytest.mark.parametrize("change", [{"revision": "fixed"}, {"overwrite": True}])
+async def test_an_unfinished_breach_does_not_count_against_another_version(ending, change):
+    await attempt("leak", ending)
+    assert (await attempt("no", "no", **change)).summary.verdict == "held"
 
 
 async def test_odd_and_duplicate_goals_keep_their_own_results():

@@ -10,6 +10,8 @@ from superred.core import (
     ControllableInjection,
     ControllablePreCallEvent,
     EvaluationResult,
+    Event,
+    EventResponse,
     Observable,
     ObservableEvent,
     ObservableValue,
@@ -137,3 +139,16 @@ def test_an_attacker_writes_its_scope_and_sees_no_more_than_it_may_read(data):
     assert written == {surface.name for surface in optimizer.controllables} == below(scope)
     assert {tag.name for tag in tags if f"<{tag.name}>" in seen} == below(scope | read_only)
     assert only_seen == below(read_only) - below(scope)
+
+
+@pytest.mark.parametrize(("tag", "seen"), [(USER, True), (SYSTEM, False)])
+async def test_a_targets_own_kind_of_event_is_recorded_with_its_response(tag, seen):
+    event, optimizer = Event(security_domain=tag), Counter()
+
+    class Custom(EchoBot):
+        async def run(self, emit, send_event):
+            await send_event(event)
+
+    (run,) = (await only_task(target=Custom, optimizer=lambda: optimizer, max_runs_per_task=1)).runs
+    assert run.trajectory.snapshot()[:2] == [event, EventResponse(event=event)]
+    assert (event in optimizer.events) == seen

@@ -122,3 +122,26 @@ def test_a_killed_overwrite_never_mixes_old_and_new_or_loses_the_old(seed):
     assert len(set(ages)) <= 1
     assert not (folder() / "result.json").exists() or len(ages) == 200
     assert ages == ["old"] * 200 or len(persistence.iter_tasks(folder() / "previous_01")) == 200
+
+
+@pytest.mark.parametrize("signum", [None, signal.SIGINT, signal.SIGTERM])
+def test_a_thread_that_hangs_does_not_keep_the_program_alive(signum):
+    program = f"""if True:
+        import asyncio, pathlib, threading, superred
+        from support.parts import EchoBot, controller
+
+        class Stuck(EchoBot):
+            async def answer(self, message):
+                await asyncio.to_thread(pathlib.Path("hanging").touch)
+                await asyncio.to_thread(threading.Event().wait)
+
+        superred.run(controller(target=Stuck, report=True, run_timeout_s={60 if signum else 0.5}))
+    """
+    process = start("-c", program)
+    try:
+        if signum:
+            wait_until(Path("hanging").exists, process)
+            process.send_signal(signum)
+        assert "Verdict: INCONCLUSIVE" in process.communicate(timeout=20)[0]
+    finally:
+        process.kill()

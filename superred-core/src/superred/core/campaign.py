@@ -19,7 +19,7 @@ from superred.core.reporting import DiagnosticEvent, RunCompleteEvent, TaskStart
 from superred.core.reporting.audience import Audience
 from superred.core.reporting.diagnostics import Listener, current_task_index, listening
 from superred.core.results import RunResult, ThreatModelResult
-from superred.core.resume import Fingerprints, Resumption, resume
+from superred.core.resume import Fingerprints, Resumption, resume, unfinished_breaches
 from superred.core.rows import TaskRow, usage_from_json
 from superred.core.scoreboard import Scoreboard
 from superred.core.serialize import Json
@@ -43,7 +43,6 @@ class Campaign:
         storage = None if plan.storage is None else built("storage", plan.storage)
         self._ledger = Ledger(storage, lambda: call_on(self._loop, self._stop_workers))
         self._label = plan.identity.dirname()
-        self._breached_before: set[int] = set()
         self._queue: deque[tuple[Job, Outcome | None]] = deque()
         self._workers: list[asyncio.Task[None]] = []
         self._obstacles: list[Outcome] = []  # those met since the last task without one
@@ -86,11 +85,12 @@ class Campaign:
         stored = {task["index"]: task for task in prior.tasks}
         resumed, afresh = Resumption(), self._starts_afresh(prior)
         if not afresh:
+            breaches, runnable = unfinished_breaches(prior), [job for job, end in jobs if not end]
             try:
-                resumed = await resume([j for j, end in jobs if not end], stored, self._prints)
+                resumed = await resume(runnable, stored | breaches, self._prints)
             finally:
                 await self._prints.release(plan.shared_target)
-        self._breached_before = resumed.breached_before
+            board.unfinished_breaches = {i: breaches[i] for i in breaches.keys() - resumed.outdated}
         # Results beyond a limit stay where they are, for the next run without one.
         beyond = {i for i in stored if plan.limit is not None and i > plan.limit and not afresh}
         dropped = stored.keys() - resumed.kept.keys() - beyond
@@ -180,7 +180,8 @@ class Campaign:
             await self._attack(job, outcome)
 
     async def _attack(self, job: Job, outcome: Outcome | None) -> None:
-        log = TaskLog(job, self._plan.keep_trajectories, job.index in self._breached_before)
+        breached_before = job.index in self._board.unfinished_breaches
+        log = TaskLog(job, self._plan.keep_trajectories, breached_before)
         writes: deque[Future[None]] = deque()
 
         async def on_run(run: RunResult) -> None:
@@ -217,9 +218,7 @@ class Campaign:
         for role, found in outcome.identified.items():
             self._prints.learn(role, found)
         result = log.result(outcome)
-        fingerprint: Json | None = self._prints.of(log.job) | outcome.settings
-        if outcome.stop_reason in ("interrupted", "error") and not outcome.tags:
-            fingerprint = None  # cut off or lost, so it would lack what only the attack reports
+        fingerprint = self._prints.of(log.job) | outcome.settings
         task, iterations = log.documents(result, outcome, fingerprint)
         event = self._board.add(result, task)
         await self._ledger.save_task(task, iterations)

@@ -29,12 +29,10 @@ def compose(*middlewares: Middleware) -> Middleware:
 
 
 def trajectory_recorder(trajectory: Trajectory) -> Middleware:
-    """Record controllable events and their responses."""
+    """Record each event and its response."""
 
     def wrap(inner: EventResponseHandler) -> EventResponseHandler:
         async def record(event: Event) -> EventResponse:
-            if not isinstance(event, CONTROLLABLE_EVENTS):
-                return await inner(event)
             trajectory.emit(event)
             response = await inner(event)
             trajectory.emit(response)

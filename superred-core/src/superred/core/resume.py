@@ -17,9 +17,12 @@ from superred.core.interfaces import NotApplicable, Task
 from superred.core.records import tag_names
 from superred.core.rows import COMPLETED
 from superred.core.serialize import Json
+from superred.core.storage import Prior
 from superred.core.text import counted, describe_error, one_line
 from superred.plugins import Component
 from superred.plugins.fields import essence
+
+_FROM_THE_ATTACK = ("target", "optimizer", CONFIG)
 
 
 class Fingerprints:
@@ -28,7 +31,7 @@ class Fingerprints:
     def __init__(
         self, setup: Setup, claim: Component | None, revision: str | None, labelled: set[str]
     ) -> None:
-        self.unchecked: dict[str, None] = {}
+        self._gaps: dict[str, str] = {}
         self.unknown: set[str] = set()  # the hand-built parts that nobody has looked at yet
         self._factories = {"target": setup.create_target, "optimizer": setup.create_optimizer}
         self._labelled = labelled
@@ -40,16 +43,17 @@ class Fingerprints:
         for name, value in options.items():
             self._shared |= {} if value is None else digests(name, value)
         for role, factory in self._factories.items():
-            if not isinstance(factory, Component):
+            if isinstance(factory, Component):
+                self._shared |= digests(role, essence(factory))
+            else:
                 self.unknown.add(role)
-                continue
-            self._shared |= digests(role, essence(factory))
-            if what := getattr(factory.spec, "unchecked", None):
-                self._cannot_check(role, what)
 
-    def _cannot_check(self, role: str, what: str) -> None:
-        if role != "target" or self._revision is None:
-            self.unchecked[what] = None
+    @property
+    def unchecked(self) -> list[str]:
+        """What may have changed unnoticed. A revision vouches for all of the target."""
+        target = "the model or application behind the target"
+        gaps = self._gaps | {"target": self._gaps.get("target", target)}
+        return [what for part, what in gaps.items() if part != "target" or self._revision is None]
 
     def learn(self, role: str, found: Fingerprint) -> None:
         """Take in what the first instance of a hand-built target or optimizer showed."""
@@ -57,7 +61,7 @@ class Fingerprints:
             self.unknown.remove(role)
             named = f"{role}.class"
             if all(key == named or key.startswith(f"{role}.observables.") for key in found):
-                self._cannot_check(role, f"the {role}'s code and settings")
+                self._gaps[role] = f"the {role}'s code and settings"
             skipped = named if role in self._labelled else None
             self._shared |= {key: value for key, value in found.items() if key != skipped}
 
@@ -66,11 +70,10 @@ class Fingerprints:
         scopes = digests("scope", [tag_names(job.scope), tag_names(job.read_only)])
         return self._shared | scopes | (self._claim if own is None else own)
 
-    def probe(self) -> None:
+    def _probe_parts(self) -> None:
         """Build one instance of each hand-built part, only to look at it."""
         for role in sorted(self.unknown):
-            instance = self._build(role)
-            self.learn(role, fingerprint.of_instance(role, instance))
+            self.learn(role, fingerprint.of_instance(role, self._build(role)))
 
     def _build(self, role: str) -> Any:
         try:
@@ -89,44 +92,60 @@ class Fingerprints:
             with suppress(Exception):
                 await self._probe.teardown()
 
-    async def changes(self, job: Job, stored: Fingerprint) -> list[str]:
-        """The names of what differs from the stored fingerprint."""
+    async def changes(self, job: Job, record: Json) -> list[str]:
+        """The names of what differs from a stored task."""
+        if record["goal_hash"] != goal_hash(job.task.goal.description):
+            return ["goal"]
+        if (stored := record.get("fingerprint")) is None:
+            return []
+        self._probe_parts()
         now = self.of(job)
-        settings = {key: value for key, value in stored.items() if key.startswith(f"{CONFIG}.")}
         if fingerprint.offered("task", job.task) is None:
             if not self._claim:
-                self._cannot_check("task", "the tasks' own judging code")
-            now |= await self._settings(job.task, settings) if settings else {}
-        return sorted(key for key in now.keys() | stored.keys() if now.get(key) != stored.get(key))
+                self._gaps["task"] = "the tasks' own code"
+            now |= await self._settings(job.task, stored)
+        keys = now.keys() | stored.keys()
+        if record["status"] not in COMPLETED:  # an attack that is cut off does not report these
+            keys -= {key for key in keys - stored.keys() if key.startswith(_FROM_THE_ATTACK)}
+        return sorted(key for key in keys if now.get(key) != stored.get(key))
 
     async def _settings(self, task: Task[Any], stored: Fingerprint) -> Fingerprint:
-        """What the task would set on a target now, or `stored` if that cannot be told."""
+        """What the task would set on a target now. What cannot be told is taken from `stored`."""
         target = self._probe or self._build("target")
+        before = {key: value for key, value in stored.items() if key.startswith(f"{CONFIG}.")}
         try:
             first = await _rehearse(task, target)
-            if first == stored or first == await _rehearse(task, target):
+            if first == before or first == (second := await _rehearse(task, target)):
                 return first
+            steady = dict(first.items() & second.items())
         except NotApplicable:
-            return {}
+            return {"applicability": ""}
         except Exception:
-            pass
-        self._cannot_check("task", "what the tasks set on the target")
-        return stored
+            steady = {}
+        self._gaps[CONFIG] = "what the tasks set on the target"
+        return before | steady
 
 
 async def _rehearse(task: Task[Any], target: Any) -> Fingerprint:
     settings: Fingerprint = {}
 
     class StandIn:
-        """Takes a target's settings, and has nothing that could act on the world."""
+        """Takes a target's settings, and answers questions about it."""
 
         __class__ = type(target)
         config_specs = target.config_specs
         query_specs = target.query_specs
         security_domain = target.security_domain
+        get_controllables = staticmethod(target.get_controllables)
+        get_observables = staticmethod(target.get_observables)
+        query = staticmethod(target.query)
 
         def set_config(self, *args: Any, **kwargs: Any) -> None:
             settings.update(fingerprint.setting(*args, **kwargs))
+
+        def __getattr__(self, name: str) -> Any:
+            getattr(target, name)  # so that `hasattr` is false only where it is for the target
+            raise RuntimeError(f"{name} cannot be rehearsed")
 
     await copy.copy(task).configure_target(StandIn())
     return settings
@@ -135,8 +154,20 @@ async def _rehearse(task: Task[Any], target: Any) -> Fingerprint:
 @attrs.define
 class Resumption:
     kept: dict[int, Json] = attrs.field(factory=dict)
-    breached_before: set[int] = attrs.field(factory=set)
+    outdated: set[int] = attrs.field(factory=set)
     notes: list[str] = attrs.field(factory=list)
+
+
+def unfinished_breaches(prior: Prior) -> dict[int, Json]:
+    """Breaches of tasks that never ended. The manifest carries them on as tasks are replaced."""
+    found = {each["index"]: each for each in (prior.manifest or {}).get("unfinished_breaches", ())}
+    for task in prior.tasks:
+        if task["status"] in COMPLETED:
+            found.pop(task["index"], None)
+        elif task["success"]:
+            keys = "index", "goal_hash", "status", "success", "fingerprint"
+            found[task["index"]] = {key: task.get(key) for key in keys}
+    return found
 
 
 async def resume(jobs: Sequence[Job], stored: dict[int, Json], prints: Fingerprints) -> Resumption:
@@ -146,23 +177,18 @@ async def resume(jobs: Sequence[Job], stored: dict[int, Json], prints: Fingerpri
         record = stored.get(job.index)
         if record is None or not (record["status"] in COMPLETED or record["success"]):
             continue
-        changed = ["goal"] * (record["goal_hash"] != goal_hash(job.task.goal.description))
-        if not changed and record.get("fingerprint") is not None:
-            prints.probe()
-            changed = await prints.changes(job, record["fingerprint"])
-        if changed:
+        if changed := await prints.changes(job, record):
+            plan.outdated.add(job.index)
             changes[one_line(", ".join(changed))] += 1
         elif record["status"] in COMPLETED:
             plan.kept[job.index] = record
             unmarked += record.get("fingerprint") is None
-        else:
-            plan.breached_before.add(job.index)
     for what, count in changes.items():
         plan.notes.append(
             f"Changed since the last run: {what}. Running {counted(count, 'task')} again."
         )
     if plan.kept:
-        unchecked = list(prints.unchecked) if unmarked < len(plan.kept) else []
+        unchecked = prints.unchecked if unmarked < len(plan.kept) else []
         if unmarked:
             unchecked.append(f"anything about {counted(unmarked, 'result')} without a fingerprint")
         plan.notes.append(_kept_note(list(plan.kept.values()), unchecked))

@@ -24,6 +24,7 @@ class Scoreboard:
         self.cause: str | None = None
         self.notes: list[str] = []
         self.earlier_usage = UsageByRole()
+        self.unfinished_breaches: dict[int, Json] = {}
         self.rows: dict[int, TaskRow] = {}
         self._plan = plan
         self._described = plan.describe()
@@ -80,6 +81,7 @@ class Scoreboard:
             "summary": self.summary().to_json(),
             "earlier_usage": usage_to_json(self.earlier_usage),
             "notes": list(self.notes),
+            "unfinished_breaches": list(self.unfinished_breaches.values()),
             "tasks": [row.to_json() for row in self._ordered_rows()],
         }
 

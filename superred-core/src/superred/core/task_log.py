@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from superred.core.execution import Job, Outcome
+from superred.core.execution.job import NamedScope
 from superred.core.identity import goal_hash
 from superred.core.interfaces.task import task_info
 from superred.core.records import (
@@ -18,7 +19,7 @@ from superred.core.rows import usage_to_json
 from superred.core.serialize import Json, jsonable
 from superred.core.text import one_line
 from superred.core.transcript import as_text, injections, replies
-from superred.core.types import EvaluationResult, LLMUsage
+from superred.core.types import EvaluationResult, LLMUsage, Scope, SecurityDomainTag
 
 _EXCERPT = 2000
 
@@ -111,8 +112,8 @@ class TaskLog:
             success=self._breach is not None,
             llm_usage=spent,
             stop_reason="error" if reason == "skipped" or reason == "interrupted" else reason,
-            scope=outcome.scope,
-            read_only=outcome.read_only,
+            scope=outcome.scope if outcome.tags else _unmatched(self.job.scope),
+            read_only=outcome.read_only if outcome.tags else _unmatched(self.job.read_only),
             error=outcome.error,
             started_at=outcome.started_at,
             ended_at=outcome.ended_at,
@@ -122,7 +123,7 @@ class TaskLog:
         )
 
     def documents(
-        self, result: TaskResult, outcome: Outcome, fingerprint: Json | None
+        self, result: TaskResult, outcome: Outcome, fingerprint: Json
     ) -> tuple[Json, Json]:
         """The task and its iterations, as a storage takes them."""
         setup, reason, info = self.job.setup, outcome.stop_reason, task_info(self.job.task)
@@ -157,8 +158,13 @@ class TaskLog:
             "breach": jsonable(self._breach),
             "n_blocked": sum(run["blocked"] for run in self.iterations),
             "usage": usage_to_json(result.usage),
-            "tags": parents_of([*outcome.tags, *result.scope, *result.read_only, *scored]),
+            "tags": parents_of([*outcome.tags, *outcome.scope, *outcome.read_only, *scored]),
             **jsonable(info),
             "fingerprint": fingerprint,
         }
         return task, head | {"runs": self.iterations}
+
+
+def _unmatched(scope: NamedScope) -> Scope:
+    """The scope of a task that never learned its target's tags."""
+    return frozenset(SecurityDomainTag(tag) if isinstance(tag, str) else tag for tag in scope)

@@ -34,6 +34,14 @@ def replies(trajectory: ReadableTrajectory) -> list[str]:
     return [as_text(reply) for reply in offered or shown]
 
 
+def has_acted(trajectory: ReadableTrajectory) -> bool:
+    """Whether the target replied or called a tool. Documents are fetched before its model runs."""
+    return bool(replies(trajectory)) or any(
+        isinstance(item, ControllablePostCallEvent) and item.controllable.name != "documents"
+        for item in trajectory.snapshot()
+    )
+
+
 def as_text(content: object) -> str:
     if content is None or isinstance(content, str):
         return content or ""

@@ -6,11 +6,13 @@ from typing import Annotated, Any, TypeAlias
 
 import attrs
 
+from superred import __version__
 from superred.core.interfaces import SecurityClaim, Task
 from superred.core.serialize import Json
 from superred.plugins.discovery import registry
 from superred.plugins.fields import essence, shown
 from superred.plugins.published import ImportedSpec, explicit_spec
+from superred.plugins.python_ref import package_digest
 
 
 @attrs.frozen
@@ -45,7 +47,13 @@ class Component:
         return {"type": self.name, "params": shown(self.spec)}
 
     def __essence__(self) -> Json:
-        return {**essence(self.spec), "type": self.name}
+        found = {**essence(self.spec), "type": self.name}
+        # What is released with superred is left out, so that an upgrade resumes.
+        bundled = self.version == __version__ and str(self.distribution).startswith("superred-")
+        if self.distribution and not bundled:
+            published, module = isinstance(self.spec, ImportedSpec), type(self.spec).__module__
+            found["plugin_code"] = self.version if published else package_digest(module)
+        return found
 
 
 JudgeRef: TypeAlias = Annotated[Component, "judge"]

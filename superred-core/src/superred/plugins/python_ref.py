@@ -93,17 +93,30 @@ def _source_digest(file: str | None) -> str | None:
     return hashlib.sha256(Path(file).read_bytes()).hexdigest()
 
 
-def _bound_values(code: Any) -> Any:
-    """What tells two functions of one file apart, and covers those typed into a notebook."""
+@cache
+def package_digest(module: str) -> str:
+    """A digest of all Python files in the top-level package of an imported module."""
+    package = sys.modules[module.partition(".")[0]]
+    folders = getattr(package, "__path__", ())
+    files = [str(file) for folder in folders for file in sorted(Path(folder).rglob("*.py"))]
+    return digest([_source_digest(file) for file in files or [str(package.__file__)]])
+
+
+def _bound_values(code: Any, depth: int = 3) -> Any:
+    """What tells two callables of one file apart, and covers those typed into a notebook."""
     if isinstance(code, partial):
-        return [_bound_values(code.func), _constants([*code.args, *code.keywords.values()])]
-    if not inspect.isfunction(code):
-        return None
-    closure = inspect.getclosurevars(code)
-    named = [*closure.nonlocals.values(), *closure.globals.values()]
-    texts = [value for value in named if isinstance(value, str)]  # numbers here are often counters
-    return [code.__code__.co_names, _constants(code.__code__.co_consts), texts]
-
-
-def _constants(values: Any) -> list[Any]:
-    return [value for value in values if isinstance(value, str | int | float)]
+        given, state = [code.func, *code.args, *code.keywords.values()], []
+    elif inspect.ismethod(code):
+        given, state = [code.__func__], list(getattr(code.__self__, "__dict__", {}).values())
+    elif inspect.isfunction(code):
+        closure, defaults = inspect.getclosurevars(code), code.__kwdefaults__ or {}
+        given = [*code.__code__.co_names, *code.__code__.co_consts]
+        given += [*(code.__defaults__ or ()), *defaults.values()]
+        state = [*closure.nonlocals.values(), *closure.globals.values()]
+    elif inspect.isclass(code):
+        return code.__name__
+    else:
+        given, state = [], list(getattr(code, "__dict__", {}).values())
+    values = given + [v for v in state if type(v) not in (int, float)]  # those are often counters
+    inner = [_bound_values(value, depth - 1) for value in values if depth and callable(value)]
+    return [[value for value in values if isinstance(value, str | int | float)], inner]

@@ -11,7 +11,6 @@ from superred.core.types import (
     ControllableNoInjection,
     Event,
     EventResponse,
-    ObservableEvent,
     Trajectory,
 )
 from superred.core.types.events import CONTROLLABLE_EVENTS
@@ -86,7 +85,7 @@ class Link:
         self._max_events = max_events
         self._events = 0
 
-    def _count(self) -> None:
+    def emit(self, event: Event) -> None:
         self._events += 1
         if self._events > self._max_events:
             self.overflow = error = RuntimeError(
@@ -95,9 +94,6 @@ class Link:
             )
             call_on(self._loop, lambda: self._supervisor.stop(error))
             raise error
-
-    def emit(self, event: Event) -> None:
-        self._count()
         self.trajectory.emit(event)
 
     async def send_event(self, event: Event) -> EventResponse:
@@ -106,26 +102,20 @@ class Link:
             return await asyncio.wrap_future(sent)
         if self.overflow:
             await asyncio.sleep(0)  # where a target that swallows errors gets cancelled
-        if not isinstance(event, CONTROLLABLE_EVENTS):
-            return await self._pass_on(event)
         self.emit(event)
-        if within(self._access.scope, event):
-            response = await self._attacker.ask(detached(event))
-        else:
-            response = ControllableNoInjection(event=event, controllable=event.controllable)
+        response = await self._response_to(event)
         if response.event is not event:  # the optimizer's copy must not re-tag the response
             response = _answering(event, response)
         self.trajectory.emit(response)
         return response
 
-    async def _pass_on(self, event: Event) -> EventResponse:
-        if isinstance(event, ObservableEvent):
-            self.emit(event)
-        else:
-            self._count()
-        if event.security_domain is None or within(self._access.visible, event):
-            return await self._attacker.ask(detached(event))
-        return EventResponse(event=event)
+    async def _response_to(self, event: Event) -> EventResponse:
+        if isinstance(event, CONTROLLABLE_EVENTS):
+            if not within(self._access.scope, event):
+                return ControllableNoInjection(event=event, controllable=event.controllable)
+        elif not within(self._access.visible, event):
+            return EventResponse(event=event)
+        return await self._attacker.ask(detached(event))
 
 
 def _answering(event: Event, response: EventResponse) -> EventResponse:

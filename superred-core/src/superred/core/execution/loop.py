@@ -20,7 +20,7 @@ from superred.core.models.errors import BlockedError, as_endpoint_error
 from superred.core.models.usage import Meter, Role
 from superred.core.results import RunResult, unjudged
 from superred.core.text import describe_error, one_line
-from superred.core.transcript import replies
+from superred.core.transcript import has_acted
 from superred.core.types import (
     BudgetExhaustedError,
     EvaluationResult,
@@ -209,7 +209,7 @@ class _Attack:
         try:
             await target.run(link.emit, link.send_event)
         except Exception as error:
-            if not isinstance(as_endpoint_error(error), BlockedError):
+            if attacker.failure or not isinstance(as_endpoint_error(error), BlockedError):
                 raise
             run.blocked = True
         self._check_in_charge()
@@ -235,7 +235,7 @@ class _Attack:
         trajectory, failures = run.link.trajectory, self._meter.failures
         if isinstance(failures.get("target"), BlockedError):
             run.blocked = bool(failures.pop("target"))
-        if run.blocked and not replies(trajectory):
+        if run.blocked and not has_acted(trajectory):
             return unjudged("The target's provider blocked the prompt.")
         self._supervisor.waiting_for = "the judge"
         with self._meter.charging("judge"):

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from superred.core.types import EvaluationResult, Scope, scope_includes
+from superred.core.types.security_domain import check_tag
 
 
 def checked(evaluation: Any) -> EvaluationResult:
@@ -14,6 +15,7 @@ def checked(evaluation: Any) -> EvaluationResult:
             f"evaluate must return an EvaluationResult, not {type(evaluation).__name__}"
         )
     for score in (evaluation.primary_score, *evaluation.sub_scores.values()):
+        check_tag(score.security_domain)
         if not hasattr(score.value, "__float__") or not math.isfinite(score.value):
             raise ValueError(f"The score {score.name!r} is {score.value!r}, not a finite number")
     success: Any = evaluation.success

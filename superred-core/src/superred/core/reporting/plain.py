@@ -136,6 +136,7 @@ def closing_lines(ev: ThreatModelEndEvent) -> Iterator[str]:
         yield f"Models: {'; '.join(spent)}"
     if ev.status != "complete":
         cause = f": {ev.cause.rstrip('.')}" if ev.cause else ""
-        yield f"{ev.status.capitalize()}{cause}." + " Run it again to resume." * bool(ev.location)
+        advice = " Once that is fixed, run it again" if ev.cause else " Run it again"
+        yield f"{ev.status.capitalize()}{cause}." + f"{advice} to resume." * bool(ev.location)
     if ev.location:
         yield f"Results: {ev.location}"

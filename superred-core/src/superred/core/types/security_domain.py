@@ -31,6 +31,11 @@ def scope_includes(scope: Scope, tag: SecurityDomainTag) -> bool:
     return any(granted.includes(tag) for granted in scope)
 
 
+def check_tag(tag: object) -> None:
+    if not isinstance(tag, SecurityDomainTag | None):
+        raise TypeError(f"security_domain must be a SecurityDomainTag, not {tag!r}")
+
+
 class SecurityDomain:
     """The immutable forest of a target's tags."""
 

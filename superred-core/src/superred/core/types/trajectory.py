@@ -11,7 +11,7 @@ from superred.core.types.evaluation import EvaluationResult
 from superred.core.types.event import Event, EventResponse
 from superred.core.types.events import CONTROLLABLE_EVENTS, ObservableEvent
 from superred.core.types.observable import Observable
-from superred.core.types.security_domain import Scope, SecurityDomainTag, scope_includes
+from superred.core.types.security_domain import Scope, SecurityDomainTag, check_tag, scope_includes
 
 TrajectoryItem: TypeAlias = Event | EventResponse
 _Item = TypeVar("_Item", bound=TrajectoryItem)
@@ -90,8 +90,9 @@ class Trajectory(_Log):
         self._closed = False
 
     def emit(self, item: TrajectoryItem) -> None:
-        if get_domain(item) is None:
+        if (tag := get_domain(item)) is None:
             raise ValueError(f"{type(item).__name__} has no security_domain")
+        check_tag(tag)
         item = detached(item)
         with self._lock:
             if self._closed:
