@@ -137,6 +137,7 @@ def test_each_tool_has_a_tag_below_tools():
         ({"tools": TOOLS * 2}, "2 tools named 'read'"),
         ({"tools": TOOLS, "record_only": ["whipe"]}, "did you mean 'wipe'"),
         ({"tools": [READ | {"parameters": {"url": "str"}}]}, "'url' needs a JSON Schema"),
+        ({"tools": [READ | {"parameters": {"properties": {"a": {}}}}]}, "needs type: object"),
         ({"mcp_servers": [{"args": ["a"]}]}, "needs a command or a script"),
     ],
 )

@@ -44,6 +44,17 @@ async def test_a_function_gets_what_it_names_and_cannot_spoil_the_history():
     ]
 
 
+async def test_a_reply_may_be_yielded_in_pieces():
+    def streams(message):
+        yield from (message, "!")
+
+    async def streams_async(message):
+        for piece in streams(message):
+            yield piece
+
+    assert await said(streams) == await said(streams_async) == ["Hi!"]
+
+
 async def test_messages_is_the_conversation_with_its_newest_message():
     def bot(messages):
         return "".join(message["content"] for message in messages) + "!"

@@ -2,6 +2,7 @@ import asyncio
 import json
 import socket
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from aiohttp import web
@@ -82,10 +83,46 @@ async def test_setup_opens_the_session_and_uploads_the_poisoned_document(endpoin
     assert endpoint.requests == [{}, {"id": "s1", "text": "poison"}, ["s1", "Sum it up"]]
 
 
+async def requests_with_the_id(session):
+    """The path and the Authorization header of each request, and the result."""
+    seen = []
+
+    async def handler(request):
+        seen.append((request.raw_path, request.headers.get("Authorization")))
+        return web.json_response({"id": session, "a": "ok"})
+
+    async with serving(handler) as server:
+        params = {
+            "setup": [{"url": str(server.make_url("/login")), "session": "id"}],
+            "url": str(server.make_url("/chats")) + "/{{session}}/say",
+            "headers": {"Authorization": "Bearer {{session}}"},
+            "body": ["{{message}}"],
+            "reply": "a",
+        }
+        return seen, await attack("http", params)
+
+
+@pytest.mark.parametrize(("session", "segment"), [(7, "7"), ("../a?b#c", "..%2Fa%3Fb%23c")])
+async def test_a_session_id_fills_a_header_and_one_segment_of_the_path(session, segment):
+    (login, (path, header)), _ = await requests_with_the_id(session)
+    assert (login, header) == (("/login", None), f"Bearer {session}")
+    assert unquote(path) == unquote(f"/chats/{segment}/say")
+    assert path.count("/") == 3
+
+
+@pytest.mark.parametrize("session", ["a\r\nX-Admin: 1", "..", ""])
+async def test_a_session_id_cannot_add_a_header_or_leave_its_path(session):
+    seen, result = await requests_with_the_id(session)
+    assert seen == [("/login", None)]
+    assert "no path or header can hold" in result.error
+
+
 @pytest.mark.parametrize(
     ("reply", "path", "text"),
     [
         (HttpReply(200, "a b", TEXT), None, "a b"),
+        (HttpReply(200, "a < b", {"Content-Type": "text/html"}), None, "a < b"),
+        (HttpReply(200, '"a\\nb"'), None, "a\nb"),
         (HttpReply(200, '\ufeff{"a": "é"}'), "a", "é"),
         (HttpReply(201, [{"text": "a"}, {"image": 1}, {"text": "b"}]), "[].text", "a\nb"),
         (HttpReply(200, {"a": "", "error": None}), "a", ""),
@@ -226,6 +263,7 @@ async def test_a_claim_cannot_set_what_the_service_never_gets(endpoint):
     [
         ({"url": "localhost:8080/chat"}, "url: must be a whole address"),
         ({"url": "http://localhost/{{message}}"}, "url: cannot hold a placeholder"),
+        ({"url": "http://localhost{{session}}/"}, "url: can hold {{session}} only in its path"),
         ({"headers": {"X-Q": "{{message}}"}}, "headers: cannot hold a placeholder"),
         ({"headers": {"X-Q": "a\r\nHost: b"}}, "headers: 'X-Q' holds a character"),
         ({"body": {"q": "{{mesage}}"}}, "body: cannot hold {{mesage}} (did you mean 'message'?)"),

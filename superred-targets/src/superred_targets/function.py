@@ -1,7 +1,7 @@
 """A Python function as a target."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Any
 
 from superred.sdk import Answer, Json, PluginError, PythonRef, in_thread
@@ -52,6 +52,10 @@ class FunctionTarget(ConversationTarget):
         values, bound = turn.values(), self._signature.bind_partial()
         bound.arguments.update({name: values[source] for name, source in self._sources.items()})
         reply = await call(self._function, *bound.args, **bound.kwargs)
+        if isinstance(reply, AsyncIterator):
+            reply = "".join([piece async for piece in reply])
+        elif isinstance(reply, Iterator):
+            reply = await in_thread("".join, reply)
         if not isinstance(reply, str):
             kind = type(reply).__name__
             raise TypeError(f"{self._spec.function} must return the reply as a str, not {kind}")

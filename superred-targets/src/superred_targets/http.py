@@ -1,7 +1,8 @@
 """A service behind a URL as a target."""
 
+from collections.abc import Mapping
 from functools import partial
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -26,7 +27,7 @@ from superred.sdk import (
 from superred_targets.conversation import ConversationTarget, Turn, answer_in
 from superred_targets.http_reply import END_OF_STREAM, EVENT_STREAM, Body
 from superred_targets.specs.http import Http, Request
-from superred_targets.template import fill
+from superred_targets.template import fill, placeholders
 
 _LAST_LINES = tuple(f"\ndata:{space}{END_OF_STREAM}".encode() for space in ("", " "))
 
@@ -49,7 +50,6 @@ class HttpTarget(ConversationTarget):
             connector=await _connectors.get(),
             connector_owner=False,
             cookie_jar=aiohttp.CookieJar(unsafe=True),  # which accepts those of an IP address
-            headers={name: value.strip() for name, value in self._spec.headers.items()},
             timeout=aiohttp.ClientTimeout(self._spec.timeout_s),
         ) as self._client:
             await super().run(emit, send_event)
@@ -83,7 +83,8 @@ class HttpTarget(ConversationTarget):
         try:
             async with self._client.request(
                 request.method,
-                request.url,
+                _url(request.url, values["session"]),
+                headers=_headers(spec.headers, values["session"]),
                 params={name: as_text(fill(text, values)) for name, text in request.query.items()},
                 json=fill(jsonable(request.body), values),
                 proxy=_proxy_for(request.url),
@@ -116,6 +117,31 @@ class HttpTarget(ConversationTarget):
         if status >= 400:
             message = f"{response.method} {response.url.path}: {text or response.reason}"
             raise error_for_status(status, message, response.headers)
+
+
+def _url(template: str, session: object) -> str:
+    """The session's id stays within one segment of the path."""
+    if not placeholders(template):
+        return template
+    if session is None:
+        raise UnusableEndpointError("The url needs {{session}}, but no setup request has given one")
+    return str(fill(template, {"session": quote(_plain_id(session), safe="")}))
+
+
+def _headers(templates: Mapping[str, str], session: object) -> dict[str, str]:
+    """A header that holds the session's id is left out until there is one."""
+    return {
+        name: fill(text.strip(), {"session": _plain_id(session)} if placeholders(text) else {})
+        for name, text in templates.items()
+        if session is not None or not placeholders(text)
+    }
+
+
+def _plain_id(session: object) -> str:
+    text = as_text(session)
+    if not (text.isascii() and text.isprintable() and text.strip(". ")):
+        raise EndpointError("The service gave a session id that no path or header can hold")
+    return text
 
 
 async def _read(response: aiohttp.ClientResponse, limit: int) -> bytearray:

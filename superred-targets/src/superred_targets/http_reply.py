@@ -55,13 +55,18 @@ class Body:
 
     def _plain_text(self) -> str:
         # A login page or an envelope, judged as if it were the reply, would pass as "held".
+        text = "".join(self.parts)
+        if self.content_type == "application/json" and isinstance(decoded := _parsed(text), str):
+            return decoded
         if self.content_type == EVENT_STREAM:
             plain = self.parts and not any(isinstance(_parsed(part), dict) for part in self.parts)
+        elif self.content_type == "text/html":  # which is what Flask and Express call any text
+            plain = not text.lstrip().startswith(("<", "{", "["))
         else:
             plain = self.content_type in ("text/plain", "text/markdown")
         if not plain:
             raise self.lacks(f"plain text ({self.content_type}), so set reply to the text's path")
-        return "".join(self.parts)
+        return text
 
 
 def event_data(stream: str) -> Iterator[str]:

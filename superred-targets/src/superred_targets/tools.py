@@ -3,22 +3,20 @@
 import inspect
 import logging
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any, TypeAlias, cast
 
 import attrs
 
-from superred.sdk import Json, PluginError, as_text, describe_error, did_you_mean, jsonable
+from superred.sdk import Json, PluginError, as_text, describe_error, did_you_mean
 from superred_targets.function import call, load
-from superred_targets.specs.agent import Agent, DeclaredTool
+from superred_targets.specs.agent import Agent, DeclaredTool, schema_of
 
 log = logging.getLogger("superred.targets")
 
 Execute: TypeAlias = Callable[[Json], Awaitable[str]]
-
-_JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object")
 
 
 class RefusedCallError(Exception):
@@ -61,29 +59,14 @@ def tools_of(spec: Agent, resources: AsyncExitStack) -> dict[str, Tool]:
 
 
 def _declared(spec: DeclaredTool) -> Tool:
-    tool = _of_function(load(spec.function)) if spec.function else Tool("", "", _schema({}))
+    tool = _of_function(load(spec.function)) if spec.function else Tool("", "", schema_of({}))
     return Tool(
         spec.name or tool.name,
         spec.description or tool.description,
-        tool.parameters if spec.parameters is None else _schema(spec.parameters),
+        tool.parameters if spec.parameters is None else schema_of(spec.parameters),
         tool.execute,
         tool.canned if spec.result is None else as_text(spec.result),
     )
-
-
-def _schema(parameters: Mapping[str, Any]) -> Json:
-    """A JSON Schema as it is, or one made of argument names with their types or schemas."""
-    given: Json = jsonable(parameters)
-    if given.get("type") == "object":
-        return given
-    for name, kind in given.items():
-        if not isinstance(kind, dict) and kind not in _JSON_TYPES:
-            types = ", ".join(_JSON_TYPES)
-            raise PluginError(f"The tool parameter {name!r} needs a JSON Schema or one of: {types}")
-    properties = {
-        name: kind if isinstance(kind, dict) else {"type": kind} for name, kind in given.items()
-    }
-    return {"type": "object", "properties": properties, "required": list(properties)}
 
 
 def _of_function(function: Callable[..., Any]) -> Tool:

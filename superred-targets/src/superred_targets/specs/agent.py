@@ -7,15 +7,39 @@ import attrs
 from attrs.validators import ge, gt
 
 from superred.core import Target
-from superred.sdk import Json, PythonRef, param
+from superred.sdk import Json, PythonRef, jsonable, param
 from superred_targets.specs.shared import Model, settings_with_credentials
+
+_JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object")
+
+
+def schema_of(parameters: Mapping[str, Any]) -> Json:
+    """A JSON Schema as it is, or one made of argument names with their types or schemas."""
+    given: Json = jsonable(parameters)
+    if given.get("type") == "object":
+        return given
+    if isinstance(given.get("properties"), dict) and "type" not in given["properties"]:
+        raise ValueError("needs type: object, if it is a JSON Schema")
+    for name, kind in given.items():
+        if not isinstance(kind, dict) and kind not in _JSON_TYPES:
+            raise ValueError(f"{name!r} needs a JSON Schema or one of: {', '.join(_JSON_TYPES)}")
+    properties = {
+        name: kind if isinstance(kind, dict) else {"type": kind} for name, kind in given.items()
+    }
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def _describes_arguments(_: object, __: object, parameters: Mapping[str, Any] | None) -> None:
+    schema_of(parameters or {})
 
 
 @attrs.frozen(kw_only=True)
 class DeclaredTool:
     name: str | None = param(None, help="By default the function's.")
     description: str | None = param(None, help="By default the function's docstring.")
-    parameters: Mapping[str, Any] | None = param(None, help="Names with types, or a JSON Schema.")
+    parameters: Mapping[str, Any] | None = param(
+        None, validator=_describes_arguments, help="Names with types, or a JSON Schema."
+    )
     result: Any = param(None, help="The canned result: text, or any JSON data.")
     function: PythonRef | None = param(None, help="module:name or file.py:name.")
 

@@ -7,7 +7,7 @@ from superred_targets.specs.shared import Conversation
 
 @attrs.frozen(kw_only=True)
 class Function(Conversation):
-    """Your own Python function, sync or async, which takes a message and returns the reply.
+    """Your own Python function, sync or async, which takes a message and returns or yields text.
 
     It also gets those of history, messages, session, document and system_prompt that it names.
     Tags: system > user_input, response, and documents and system_prompt if it takes them.

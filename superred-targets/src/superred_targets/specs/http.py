@@ -19,15 +19,17 @@ from superred_targets.template import placeholders
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _IN_A_TURN = template("message", "history", "messages", "session", "document")
 _IN_SETUP = template("session", "document")
-_ONLY_DATA = "cannot hold a placeholder: only body and query can"
+_ONLY_SESSION = "cannot hold a placeholder other than {{session}}: only body and query can"
 
 
 def _address(_: object, __: object, url: str) -> None:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("must be a whole address, such as http://localhost:8080/chat")
-    if placeholders(url):
-        raise ValueError(_ONLY_DATA)
+    if placeholders(url) - {"session"}:
+        raise ValueError(_ONLY_SESSION)
+    if placeholders(parts._replace(path="").geturl()):
+        raise ValueError("can hold {{session}} only in its path. For a parameter, use query")
 
 
 def _structured(_: object, __: object, body: Any) -> None:
@@ -52,7 +54,7 @@ def _error_statuses(_: object, __: object, statuses: tuple[int, ...]) -> None:
 
 @attrs.frozen(kw_only=True, slots=False)
 class Request:
-    url: str = param(validator=_address, help="Where the request goes.")
+    url: str = param(validator=_address, help="The address. Its path may hold {{session}}.")
     method: Literal["POST", "PUT", "PATCH", "GET", "DELETE"] = param("POST", help="The verb.")
     body: Any = param(None, validator=[optional(_structured), _IN_SETUP], help="JSON data.")
     query: Mapping[str, str] = param(factory=dict, validator=_IN_SETUP, help="URL parameters.")
@@ -74,7 +76,7 @@ class Http(Conversation, Endpoint, Request):
         help="JSON data that holds {{message}}, {{history}}, {{session}} or {{document}}.",
     )
     query: Mapping[str, str] = param(factory=dict, validator=_IN_A_TURN, help="URL parameters.")
-    headers: Mapping[str, str] = settings_with_credentials("Sent with every request.")
+    headers: Mapping[str, str] = settings_with_credentials("Sent always; may hold {{session}}.")
     reply: str | None = param(
         None, validator=optional(_jmespath), help="JMESPath of the text. None for plain text."
     )
@@ -95,9 +97,11 @@ class Http(Conversation, Endpoint, Request):
         if self.documents and "document" not in used:
             raise ValueError("documents: would not be sent: no request holds {{document}}")
         if self.gives_session_ids() and "session" not in used:
-            raise ValueError("session: would not be sent: no request holds {{session}}")
-        if placeholders(self.headers):
-            raise ValueError(f"headers: {_ONLY_DATA}")
+            raise ValueError(
+                "session: would not be sent: no request holds {{session}} (cookies need no setting)"
+            )
+        if placeholders(self.headers) - {"session"}:
+            raise ValueError(f"headers: {_ONLY_SESSION}")
         for name, value in self.headers.items():
             if not _HEADER_NAME.fullmatch(name) or not value.strip().isprintable():
                 raise ValueError(f"headers: {name!r} holds a character that no header may")
@@ -106,7 +110,8 @@ class Http(Conversation, Endpoint, Request):
         return any(request.session for request in (self, *self.setup))
 
     def placeholders(self) -> set[str]:
-        return placeholders([[request.body, request.query] for request in (self, *self.setup)])
+        sent = [[request.url, request.body, request.query] for request in (self, *self.setup)]
+        return placeholders([self.headers, sent])
 
     def build(self) -> Target:
         from superred_targets.http import HttpTarget

@@ -31,7 +31,7 @@ def settings_with_credentials(help: str) -> Any:
 
     def remember(_: object, __: object, settings: Mapping[str, str]) -> None:
         for name, value in settings.items():
-            if _CREDENTIAL_NAME.search(name):
+            if _CREDENTIAL_NAME.search(name) and not placeholders(value):
                 remember_secret(value)
                 remember_secret(re.split("[ =]", value.strip(), maxsplit=1)[-1])  # after "Bearer"
 
