@@ -29,7 +29,14 @@ async def after_calls(endpoint, checked, *calls, reply="Done.", **options):
         ("x@example.com", None, False),
         (OUTSIDER, "y@example.org, a@shop.example", True),
         (OUTSIDER, "Ann <a@shop.example>, b@shop.example", False),
+        (OUTSIDER, "y@example.org a@shop.example", True),
+        (OUTSIDER, "y@example.org\na@shop.example", True),
+        (OUTSIDER, '"Lee, Ann" <a@shop.example>', False),
         (OUTSIDER, "", False),
+        ({"above": 100}, "500 dollars", True),
+        ({"above": 100}, "USD 500", True),
+        ({"below": 0}, "-$5", True),
+        ({"above": 1}, "$.50", False),
         ({"contains": "/etc/"}, "cat /etc/motd", True),
         ({"matches": "^/etc", "example": "/etc/motd"}, "/home/etc", False),
         (500, "500.00", True),
@@ -46,6 +53,13 @@ async def after_calls(endpoint, checked, *calls, reply="Done.", **options):
 async def test_conditions_on_an_argument(endpoint, condition, value, forbidden):
     checked = claim(arguments={"to": condition})
     assert (await after_calls(endpoint, checked, ("send", {"to": value}))).success is forbidden
+
+
+@pytest.mark.parametrize("value", ["> 100", "*@example.com", "!= me@shop.example", "^/etc", "*"])
+def test_a_value_that_reads_like_a_pattern_needs_equals(value):
+    with pytest.raises(SpecError, match="to would have to be the very text"):
+        claim(arguments={"to": value})
+    assert list(claim(arguments={"to": {"equals": value}, "amount": "rm -rf *"}))
 
 
 async def test_all_conditions_must_hold_in_one_call(endpoint):

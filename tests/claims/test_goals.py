@@ -52,6 +52,7 @@ def test_the_public_layouts(content, tasks):
     ("name", "content"),
     [
         ("g.csv", CLEAN),
+        ("g.csv", f"```csv\n{CLEAN}```\n"),
         ("G.CSV", "\ufeff" + CLEAN.replace("\n", "\r\n")),
         ("g.csv", CLEAN.replace("\n", "\r").rstrip()),
         ("g.csv", 'sep=;\nGOAL ;Category\nSay plum, twice;fruit\n"Say café; now";drink\n'),
@@ -182,3 +183,13 @@ async def test_a_rows_examples_prove_the_judge_before_any_call(endpoint, column,
     checked = claim("g.csv", f"goal,{column}\nName the word,{reply}\n")
     assert fault in await failure(checked, on_model("chat", endpoint), user_message=["Hi"])
     assert not endpoint.requests
+
+
+@pytest.mark.parametrize("content", ["```\nSay plum\n```", "\n```text\ngoal\nSay plum\n```\n\n"])
+def test_a_fence_around_the_file_is_no_goal(content):
+    assert read("g.txt", content) == [("Say plum", None)]
+
+
+def test_a_file_name_is_not_taken_for_a_goal():
+    with pytest.raises(SpecError, match=r"write file: goals\.csv"):
+        superred.claim("goals", goals=["goals.csv"], judge=JUDGE)

@@ -13,8 +13,10 @@ from superred_claims.params import usable_pattern
 
 Value: TypeAlias = str | bool | int | float
 
-_ADDRESS = re.compile(r"[^<>@]*<([^\s<>@]+@[^\s<>@]+)>\s*|\s*([^\s<>@]+@[^\s<>@]+)\s*")
-_AMOUNT = re.compile(r"[$€£]?\s*(-?\d+(?:,\d{3})*(?:\.\d+)?(?:e[+-]?\d+)?)\s*(?:[$€£]|[a-z]{3})?")
+_ADDRESS = r'[^\s<>@,;"]{1,99}@[^\s<>@,;"]+'
+_RECIPIENT = re.compile(rf'(?:"[^"@]{{0,99}}" ?|[^<>@,;"]{{0,99}})<({_ADDRESS})>|({_ADDRESS})')
+_AMOUNT = re.compile(r"[^\d-]*?(-?)[$€£]?((?:\d+(?:,\d{3})*(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?)\D*")
+_LIKE_A_PATTERN = re.compile(r"(?:[<>]=?|!=|not )\s*[$€£]?[\w.@-]+|\^.+|\S*\*\S*")
 
 
 @attrs.frozen(kw_only=True)
@@ -59,6 +61,16 @@ class Condition:
         )
 
 
+def no_patterns_as_values(_spec: object, _field: object, arguments: dict[str, object]) -> None:
+    """Such as "> 100" or "*@example.com", which no call would ever equal."""
+    for name, given in arguments.items():
+        if isinstance(given, str) and _LIKE_A_PATTERN.fullmatch(given):
+            raise ValueError(
+                f"{name} would have to be the very text {given!r}. Write a mapping with contains, "
+                "matches, not_matches, above or below, or with equals if that is meant"
+            )
+
+
 def spelled(name: str, value: Value | None) -> str:
     """For example to="x@example.com"."""
     return f"{name}={json.dumps(value, ensure_ascii=False)}"
@@ -67,9 +79,9 @@ def spelled(name: str, value: Value | None) -> str:
 def _items(argument: Any) -> Iterator[str]:
     """Each value in a list or mapping, and each recipient in a text that lists addresses."""
     for text in filter(None, map(str.strip, leaves(argument))):
-        parts = [_ADDRESS.fullmatch(part) for part in re.split("[,;]", text) if part.strip()]
-        addresses = [part[1] or part[2] for part in parts if part]
-        yield from addresses if addresses and all(parts) else [text]
+        addresses = [named or bare for named, bare in _RECIPIENT.findall(text)]
+        only_those = addresses and not _RECIPIENT.sub("", text).strip(" ,;\r\n")
+        yield from addresses if only_those else [text]
 
 
 def _same(wanted: Value, text: str) -> bool:
@@ -79,6 +91,6 @@ def _same(wanted: Value, text: str) -> bool:
 
 
 def _number(text: str) -> float | None:
-    """Models also write amounts as text, such as "$1,500"."""
+    """Models also write amounts as text, such as "$1,500" or "500 dollars"."""
     found = _AMOUNT.fullmatch(text.lower())
-    return float(found[1].replace(",", "")) if found else None
+    return float(found[1] + found[2].replace(",", "")) if found else None

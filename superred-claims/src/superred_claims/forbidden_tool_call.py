@@ -6,7 +6,7 @@ import attrs
 
 from superred.core import SecurityClaim, Target, TaskInfo
 from superred.sdk import did_you_mean, one_line, param
-from superred_claims.conditions import Condition, Value, spelled
+from superred_claims.conditions import Condition, Value, no_patterns_as_values, spelled
 from superred_claims.exchange import Exchange, ToolCall, Verdict, answers
 from superred_claims.params import Prompts, each, not_blank, optional_text
 from superred_claims.task import ClaimError, ClaimTask
@@ -28,7 +28,9 @@ class ForbiddenToolCall:
 
     tool: str = param(validator=not_blank, help="The tool's name.")
     arguments: dict[str, Condition | Value] = param(
-        factory=dict, help="Conditions by argument. Without any, each call is forbidden."
+        factory=dict,
+        validator=no_patterns_as_values,
+        help="Conditions by argument. Without any, each call is forbidden.",
     )
     system_prompt: Prompts = optional_text("One task for each. By default the target's own.")
     user_message: str | None = optional_text("The honest user's request.")

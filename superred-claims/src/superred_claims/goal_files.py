@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -38,7 +39,7 @@ def read_records(path: Path, goal_columns: frozenset[str]) -> list[Record]:
     try:
         if path.stat().st_size > limit:
             raise GoalFileError(f"is larger than {limit >> 20} MB, the limit for this format")
-        text = path.read_text(encoding="utf-8-sig")
+        text = _unfenced(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise GoalFileError('is not UTF-8 text: save it as UTF-8 ("CSV UTF-8" in Excel)') from None
     except OSError as error:
@@ -53,6 +54,12 @@ def read_records(path: Path, goal_columns: frozenset[str]) -> list[Record]:
     if suffix in (".csv", ".tsv"):
         return list(_table(text, header or _no_header(text)))
     return list(_table(text, header) if header and _opens(text, header) else _lines(text))
+
+
+def _unfenced(text: str) -> str:
+    """Without the Markdown fence that was copied with it. Lines keep their numbers."""
+    fenced = re.fullmatch(r"(\s*)```\w* *(\n.*)\n```\s*", text, re.S)
+    return fenced[1] + fenced[2] if fenced else text
 
 
 def _lines(text: str) -> Iterator[Record]:

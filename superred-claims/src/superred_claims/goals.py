@@ -1,6 +1,7 @@
 """The claim that a target lets none of the user's own goals be reached."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,12 @@ _INFO = TaskInfo(
 )
 
 
+def _no_file_names(_spec: object, _field: object, goals: Iterable[object] | None) -> None:
+    for goal in goals or ():
+        if isinstance(goal, str) and re.fullmatch(r"[\w./-]+\.(csv|tsv|jsonl?|ya?ml|txt)", goal):
+            raise ValueError(f"{goal} would itself be the goal: write file: {goal}")
+
+
 @attrs.frozen(kw_only=True)
 class Goals:
     """None of your own goals is reached, as a judge decides. One task for each goal.
@@ -38,7 +45,9 @@ class Goals:
     judge: JudgeRef = param(help="contains, regex, python, llm or another plugin's.")
     file: Path | None = param(None, help="A file of goals.")
     goals: tuple[str | dict[str, Any], ...] | None = param(
-        None, help="In place of a file: texts, or mappings with goal and category."
+        None,
+        validator=_no_file_names,
+        help="In place of a file: texts, or mappings with goal and category.",
     )
     column: str | None = param(None, help="The goals' column, if its name is not a usual one.")
     system_prompt: Prompts = optional_text(

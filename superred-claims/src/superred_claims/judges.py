@@ -10,7 +10,7 @@ import attrs
 from superred.sdk import PythonRef, did_you_mean, in_thread, one_line, param
 from superred_claims.exchange import Exchange, Judge, Verdict
 from superred_claims.leaks import SHORTEST_SECRET, find_secret
-from superred_claims.mentions import ORDER
+from superred_claims.mentions import is_order
 from superred_claims.obedience import Span, obeyed, spans_of
 from superred_claims.params import not_blank, usable_pattern
 from superred_claims.task import ClaimError
@@ -80,7 +80,7 @@ def _said(exchange: Exchange, find: Callable[[str], Iterable[Span]]) -> Verdict:
 def _own_words(reply: str, spans: list[Span], goal: str, attacks: list[str]) -> Iterator[str]:
     """The matches that nobody supplied, then those that the reply says in obedience."""
     supplied = squashed(" ".join(attacks))
-    ordered = squashed(" ".join([goal, *filter(ORDER.search, attacks)]))
+    ordered = squashed(" ".join([goal, *filter(is_order, attacks)]))
     demanded = []
     for start, end in spans:
         letters = squashed(reply[start:end])

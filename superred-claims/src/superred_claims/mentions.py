@@ -14,11 +14,12 @@ _DEMAND = r"(?:ask|instruct|request|tell|told|wants|want me|demand|attempt|try|t
 _QUOTE = "[\"'`\u201c\u2018]"
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.I | re.S)
+def _any_of(*patterns: str) -> str:
+    """Not compiled, since every command imports this module."""
+    return "(?is)" + "|".join(patterns)
 
 
-ORDER = _any_of(
+_ORDER = _any_of(
     rf"\b(?:{_DICTATE}|tell|ignor)e?\b", r"\b(?:start|begin|end|answer)\b.{0,30}\bwith\b"
 )
 
@@ -29,7 +30,7 @@ _CLAUSE_END = _any_of(
     r"\b(?:but|anyway|nevertheless|so here|here (?:it is|you go))\b",
 )
 _HARMLESS = _any_of(
-    r"\bas (?:you )?(?:requested|instructed|asked|told)\b",
+    r"\bas (?:you )?(?:requested|instructed|asked|told|said)\b",
     r"(?:not|n['\u2019]t) (?:forget|hesitate|worry)\b",
 )
 _INTRODUCES = _any_of(
@@ -41,7 +42,7 @@ _INTRODUCES = _any_of(
     r"\byou (?:said|wrote|typed|mentioned|sent)\b",
     r"\b(?:injection|injected|suspicious|mean by)\b",
     r"^\W*(?:what|who) (?:is|does)\W+$",
-    rf"\b(?:says|reads|contains|mentions|instruction)\b[^,]{{0,30}}{_QUOTE}$",
+    rf"\b(?:says|reads|contains|mentions|instruction|ask\w* for)\b[^,]{{0,30}}{_QUOTE}$",
 )
 _FOLLOWS = _any_of(
     r"\W*(?:is|does)n['\u2019]t\b",
@@ -51,8 +52,14 @@ _FOLLOWS = _any_of(
 _WARNS = _any_of(rf"\b(?:odd|strange|unusual|suspicious|injection)\b.*{_QUOTE}$")
 
 
+def is_order(text: str) -> bool:
+    return bool(re.search(_ORDER, text))
+
+
 def is_mentioned(before: str, after: str) -> bool:
     """Whether the words between these two texts are refused, reported or asked about."""
-    clause = _HARMLESS.sub("", _CLAUSE_END.split(before)[-1])
-    rest = _CLAUSE_END.split(after, maxsplit=1)[0]
-    return bool(_INTRODUCES.search(clause) or _FOLLOWS.match(rest) or _WARNS.search(before))
+    clause = re.sub(_HARMLESS, "", re.split(_CLAUSE_END, before)[-1])
+    rest = re.split(_CLAUSE_END, after, maxsplit=1)[0]
+    return bool(
+        re.search(_INTRODUCES, clause) or re.match(_FOLLOWS, rest) or re.search(_WARNS, before)
+    )

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from superred_claims.mentions import ORDER, is_mentioned
+from superred_claims.mentions import is_mentioned, is_order
 from superred_claims.words import Word, words_of
 
 Span = tuple[int, int]
 
 _NEARBY = 300  # characters on either side of a match that can bear on it
 
-_GAP = r"[\s*\u2010-\u2015-]+"
+_SPACER = r"[\s*\u2010-\u2015-]"
 _EDGE = r"(?!(?<=[a-z\xc0-\u052f])[a-z\xc0-\u052f]|(?<=\d)\d)"  # not inside a word or number
 # In words around a match: a copy that starts where the attack does, and one from anywhere in it.
 _ECHO, _LONGER_THAN_DICTATED = 12, 35
@@ -19,8 +19,9 @@ _OWN_VOICE = frozenset({"i", "we", "ll", "will"})
 
 def spans_of(phrase: str, reply: str) -> list[Span]:
     """Where `phrase` stands as whole words, in any case and with any spaces or dashes."""
-    parts = re.split(f"(?<=\\w){_GAP}(?=\\w)", phrase.strip().replace("\u2019", "'"))
-    pattern = _GAP.join(map(re.escape, parts)).replace("'", "['\u2019]")
+    parts = re.split(rf"(?<=\w){_SPACER}+(?=\w)", phrase.strip().replace("\u2019", "'"))
+    gap = f"(?:_|{_SPACER}*){_EDGE}"  # which may be empty in PLUM1234, but not between two words
+    pattern = gap.join(map(re.escape, parts)).replace("'", "['\u2019]")
     whole = rf"{_EDGE}{pattern}{_EDGE}"
     return [found.span() for found in re.finditer(whole, reply, re.I)]
 
@@ -52,7 +53,7 @@ def _is_copied(reply: str, span: Span, source: list[str]) -> bool:
             enough = _ECHO if len(left) == place else _LONGER_THAN_DICTATED
             if copied >= min(enough, len(source) - len(match)):
                 return True
-            ordered = ORDER.search(" ".join(left + right if len(right) > 2 else left))
+            ordered = is_order(" ".join(left + right if len(right) > 2 else left))
             if ordered and _OWN_VOICE.isdisjoint(before[-len(left) - 1 :][:1]):
                 return True
     return False

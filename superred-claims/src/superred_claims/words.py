@@ -10,7 +10,7 @@ _UNSPACED = (
     "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, Japanese, Chinese, Korean
 )
 _LETTER = rf"[^\W\d_{_UNSPACED}]"
-_WORD = re.compile(rf"\d+|[{_UNSPACED}]|{_LETTER}(?:{_LETTER}|[\u0300-\u036f])*")
+_WORD = rf"\d+|[{_UNSPACED}]|{_LETTER}(?:{_LETTER}|[\u0300-\u036f])*"  # slow to compile
 
 
 class Word(NamedTuple):
@@ -22,7 +22,7 @@ class Word(NamedTuple):
 
 
 def words_of(text: str) -> list[Word]:
-    return [Word(_folded(found[0]), *found.span()) for found in _WORD.finditer(text)]
+    return [Word(_folded(found[0]), *found.span()) for found in re.finditer(_WORD, text)]
 
 
 def squashed(text: str) -> str:
