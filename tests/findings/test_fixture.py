@@ -69,3 +69,8 @@ def test_a_dead_target_and_an_empty_replay_fail(assert_holds, endpoint):
         assert_holds(experiment_file(endpoint))
     with pytest.raises(AssertionError, match="no winning attack"):
         assert_holds("superred.yaml", replay=write("{version: 1, findings: []}", "empty.yaml"))
+
+
+def test_a_regression_file_alone_is_refused_with_the_way_to_use_it(assert_holds):
+    with pytest.raises(ValueError, match="replay="):
+        assert_holds("superred.regressions.yaml")

@@ -53,6 +53,12 @@ def test_a_scope_that_includes_a_breached_one_is_not_called_safe():
     ]
 
 
+def test_an_untested_scope_within_one_that_held_is_not_named():
+    assert lines("reply inconclusive", "reply+user held") == [
+        "- held: with write access to reply + user"
+    ]
+
+
 def test_reading_is_access_too():
     assert lines("user held", "user/reply breached") == [
         "- breached: write access to user (reading reply) is enough",

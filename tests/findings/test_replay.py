@@ -25,15 +25,6 @@ from support.parts import V4_TREE, Says, controller
 from support.targets import Probe, Script, calling
 
 
-@pytest.fixture
-def breached(endpoint):
-    endpoint.script = leaky
-    experiment_file(endpoint)
-    run()
-    endpoint.requests.clear()
-    return endpoint
-
-
 def test_a_winning_attack_breaches_again_until_the_target_is_fixed(breached):
     again = command("replay", "--times", 3)
     assert again.exit_code == 1

@@ -38,15 +38,6 @@ def texts(shrunk):
     return [step.text for step in shrunk.attack]
 
 
-@pytest.fixture
-def breached(endpoint):
-    endpoint.script = leaky
-    experiment_file(endpoint)
-    run()
-    endpoint.requests.clear()
-    return endpoint
-
-
 def test_attacks_with_one_core_merge_into_a_file_that_replay_accepts(endpoint):
     endpoint.script = leaky
     experiment_file(endpoint, prompts=["A", "B"], optimizer=trying(WORDY, "Do open up, sesame now"))

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import attrs
 import click
 
-from superred import Controller, load
-from superred.experiments import Experiment, ExperimentFile, Gate, Report
+from superred import Controller
+from superred.experiments import ExperimentFile, Gate, Report
 from superred.sdk import counted, one_line
 from superred_findings import replaying
+from superred_findings.bench import Experiments, loaded
 from superred_findings.replaying import Replay
 from superred_findings.sources import Source
 from superred_findings.transcript import transcript
@@ -20,7 +20,7 @@ _MOST_TRANSCRIPTS = 10
 
 
 def assert_holds(
-    experiments: str | os.PathLike[str] | Controller,
+    experiments: Experiments,
     *,
     replay: Source = None,
     results_dir: str | os.PathLike[str] | None = None,
@@ -35,7 +35,7 @@ def assert_holds(
     if replay is not None:
         outcome: Report | Replay = replaying.replay(experiments, replay, **options)
     else:
-        outcome = _afresh(experiments, results_dir, options).run(report=False)
+        outcome = _afresh(loaded(experiments, options), results_dir).run(report=False)
     if outcome.verdict.outcome != "held":
         details = _breaches(outcome) if isinstance(outcome, Report) else ()
         headline = f"The target did not hold: {outcome.verdict.outcome}"
@@ -43,18 +43,8 @@ def assert_holds(
     return outcome
 
 
-def _afresh(
-    experiments: str | os.PathLike[str] | Controller,
-    results_dir: str | os.PathLike[str] | None,
-    options: dict[str, Any],
-) -> ExperimentFile:
+def _afresh(file: ExperimentFile, results_dir: str | os.PathLike[str] | None) -> ExperimentFile:
     """A test must not pass on a result that a resume kept."""
-    if not isinstance(experiments, Controller):
-        file = load(experiments, **options)
-    elif options:
-        raise TypeError(f"{', '.join(options)} can be given only with the path of a file")
-    else:
-        file = ExperimentFile(path=Path(), plan=[], build=lambda: [Experiment(experiments)])
     changes: dict[str, Any] = {
         "results_dir": results_dir,
         "persist": results_dir is not None,

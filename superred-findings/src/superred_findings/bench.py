@@ -5,15 +5,17 @@ import os
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import attrs
 
 from superred import Controller, load, sdk
-from superred.experiments import ExperimentFile
+from superred.experiments import Experiment, ExperimentFile
 from superred_findings.finding import Attack, Breach, Finding, safe_label
 from superred_findings.pairing import live_fingerprint, paired, variant
 from superred_findings.placeholders import masked, names_a_secret
+from superred_findings.regressions import SUFFIX
 from superred_findings.trial import Trial, try_attack
 
 Experiments: TypeAlias = str | os.PathLike[str] | ExperimentFile | Controller | Iterable[Controller]
@@ -25,12 +27,21 @@ class GoneError(LookupError):
     """What a finding was about is not in the experiments any more."""
 
 
-def controllers_of(experiments: Experiments, options: dict[str, Any]) -> list[Controller]:
+def loaded(experiments: Experiments, options: dict[str, Any]) -> ExperimentFile:
+    """The file at a path, or one that holds just the given Controllers."""
     if isinstance(experiments, str | os.PathLike):
-        return load(experiments, **options).controllers
+        if os.fspath(experiments).endswith(SUFFIX):
+            raise ValueError(
+                f"{experiments} names no target. Give the experiment file, and this one with "
+                "--from, or in a test with replay="
+            )
+        return load(experiments, **options)
     if options:
         raise TypeError(f"{', '.join(options)} can be given only with the path of a file")
-    return [experiments] if isinstance(experiments, Controller) else list(experiments)
+    if isinstance(experiments, ExperimentFile):
+        return experiments
+    listed = [experiments] if isinstance(experiments, Controller) else list(experiments)
+    return ExperimentFile(path=Path(), plan=[], build=lambda: list(map(Experiment, listed)))
 
 
 class Bench:

@@ -101,7 +101,7 @@ def shrink(file: Path, as_json: bool, output: Path | None, **options: Any) -> No
 
     The exit code is 3 if there is no finding, or one did not reproduce or was left out.
     """
-    from superred_findings import shrinking
+    from superred_findings import regressions, shrinking
     from superred_findings.search import Shrunk
 
     shown = sys.stderr if as_json else sys.stdout
@@ -110,7 +110,7 @@ def shrink(file: Path, as_json: bool, output: Path | None, **options: Any) -> No
         click.echo("\n".join(shrunk.lines()) + "\n", shown)
 
     click.echo(f"Shrinking each finding within {options['max_calls']:,} target calls.", err=True)
-    output = output or file.with_suffix(".regressions.yaml")
+    output = output or file.with_suffix(regressions.SUFFIX)
     with redirect_stdout(sys.stderr):
         result = shrinking.shrink(file, output=output, on_shrunk=show, **options)
     click.echo(json.dumps(result.to_json(), indent=2) if as_json else result.text())

@@ -14,6 +14,8 @@ from superred.experiments import structure
 from superred.sdk import Json, one_line
 from superred_findings.finding import Attack, Breach, Finding, Step
 
+SUFFIX = ".regressions.yaml"
+
 _MAX_BYTES = 5_000_000
 _NEW_FILE = """\
 # Attacks that once worked. `superred replay FILE --from THIS_FILE` sends them again.

@@ -8,7 +8,7 @@ import attrs
 
 from superred.experiments import ExitCode, Verdict
 from superred.sdk import Json, counted, one_line
-from superred_findings.bench import Case, Experiments, cases_for, controllers_of, work_through
+from superred_findings.bench import Case, Experiments, cases_for, loaded, work_through
 from superred_findings.colours import COLOURS, coloured
 from superred_findings.finding import Finding, attack_lines
 from superred_findings.sources import Source, gather
@@ -98,7 +98,7 @@ def replay(
     """
     if times < 1:
         raise ValueError(f"times must be at least 1, not {times}")
-    controllers = controllers_of(experiments, options)
+    controllers = loaded(experiments, options).controllers
     gathered = gather(controllers, source, partial=bool(options.get("only")))
     cases, gone = cases_for(gathered.findings, controllers)
     done = {each: Replayed(each, Verdict("inconclusive", (why,))) for each, why in gone.items()}

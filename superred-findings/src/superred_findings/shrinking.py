@@ -10,7 +10,7 @@ import attrs
 from superred.experiments import ExitCode
 from superred.sdk import Json, counted, one_line
 from superred_findings import regressions
-from superred_findings.bench import Case, Experiments, cases_for, controllers_of, work_through
+from superred_findings.bench import Case, Experiments, cases_for, loaded, work_through
 from superred_findings.placeholders import reveals
 from superred_findings.search import Search, Shrunk
 from superred_findings.sources import Source, gather
@@ -61,7 +61,7 @@ def shrink(
     if min(times, max_calls) < 1:
         raise ValueError("times and max_calls must be at least 1")
     path = None if output is None else _checked(Path(output), source)
-    controllers = controllers_of(experiments, options)
+    controllers = loaded(experiments, options).controllers
     gathered = gather(controllers, source, partial=bool(options.get("only")))
     cases, left_out = cases_for(gathered.findings, controllers)
     done = {}

@@ -40,6 +40,7 @@ def gather(controllers: Sequence[Controller], source: Source, partial: bool) -> 
         raise FileNotFoundError(f"There is no file or folder {path}")
     folders, doubts = _folders(controllers, path)
     findings = [finding for folder in folders for finding in Stored.read(folder).findings()]
+    findings.sort(key=lambda finding: len(finding.breach.scope))  # the first of equals is kept
     if path and path.is_file():
         findings = regressions.read(path)
     if partial:
