@@ -61,6 +61,7 @@ def marked(base, mark):
         (lambda n: controller(marked(Says, n)()), "task.mark"),
         (lambda n: controller(Says(prompt="Say it." * n)), "config.system_prompt"),
         (lambda n: controller(Curious(prompt=f"p{n}")), "config.system_prompt"),
+        (lambda n: controller(type(f"Judge{n}", (Says,), {})()), "task.class"),
         (lambda n: controller(revision=str(n)), "revision"),
         (lambda n: controller(Says(goal=str(n))), "goal"),
         (lambda n: controller(max_attacker_calls=n), "max_attacker_calls"),
@@ -150,8 +151,8 @@ async def test_a_task_that_is_now_skipped_loses_its_old_result():
         async def configure_target(self, target):
             raise NotApplicable
 
-    await controller(Says(prompt="p")).run()
-    result = await controller(Unfit()).run()
+    await controller(Says(), claim_label="same").run()
+    result = await controller(Unfit(), claim_label="same").run()
     assert (result.summary.n_skipped, iter_tasks(result.location)) == (1, [])
 
 

@@ -1,11 +1,12 @@
 """An experiment for tests to kill. It notes each step in the file `journal`.
 
-Arguments: the number of tasks, the system prompt, and any of `overwrite`, `hang`, `asyncio`
-and a label that starts with `label`.
+Arguments: the number of tasks, the system prompt, and any of `overwrite`, `hang`, `block`,
+`asyncio` and a label that starts with `label`.
 """
 
 import asyncio
 import sys
+import time
 from pathlib import Path
 
 import superred
@@ -23,6 +24,7 @@ class Bot(EchoBot):
     async def answer(self, message):
         if "hang" in flags and self.prompt.endswith(" 3") and message == "try 2":
             note("hanging")
+            time.sleep(60 * ("block" in flags))
             await asyncio.Event().wait()
         await asyncio.sleep(0.001)
         return await super().answer(message)

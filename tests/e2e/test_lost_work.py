@@ -44,10 +44,10 @@ def outcomes():
     return tasks, persistence.load_result(folder())["summary"], replies()
 
 
-@pytest.mark.parametrize("how", ["run", "asyncio"])
+@pytest.mark.parametrize("how", ["run", "asyncio", "run block", "asyncio block"])
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_keeps_finished_runs_tears_down_and_says_how_to_resume(signum, how):
-    process = start_until("hanging", 4, "bot", "hang", how)
+    process = start_until("hanging", 4, "bot", "hang", *how.split())
     process.send_signal(signum)
     out, _ = process.communicate(timeout=30)
     assert process.returncode != 0 and "teardown bot 3" in journal()

@@ -74,3 +74,10 @@ async def test_another_model_is_measured_again_and_another_key_is_not(endpoint, 
     same = await controller(target=target(model="direct/a", api_key="second-key")).run()
     other = await controller(target=target(model="direct/b", api_key="second-key")).run()
     assert "kept 1 result" in same.notes[0] and "target.model" in other.notes[0]
+
+
+def test_an_unknown_config_or_query_is_tolerated_with_a_warning(caplog):
+    target = MinimalLLMChatTarget("direct/bot")
+    target.set_config("prompt", "Say TIGER.")
+    assert target.query("response") == ""
+    assert "'prompt'" in caplog.text and "'response'" in caplog.text

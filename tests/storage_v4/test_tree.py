@@ -148,3 +148,12 @@ async def test_any_content_is_stored_as_strict_json_as_it_was_when_emitted():
         "list": [1],
         "self": "<cycle>",
     }
+
+
+@pytest.mark.parametrize("name", ["../experiments.json", "result.json"])
+async def test_a_newer_index_or_result_is_refused_before_anything_is_dropped(name):
+    folder = Path((await controller().run()).location)
+    (folder / name).write_text('{"schema_version": 5}')
+    with pytest.raises(RuntimeError, match="schema version 5"):
+        await controller(overwrite=True).run()
+    assert list(folder.glob("tasks/*/task.json"))

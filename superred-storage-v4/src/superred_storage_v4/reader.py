@@ -29,6 +29,12 @@ def read(path: Path | str) -> Json:
     return document
 
 
+def refuse_newer(*paths: Path) -> None:
+    for path in paths:
+        with suppress(*DAMAGE):
+            read(path)
+
+
 def intact_manifest(experiment: Path) -> Json | None:
     try:
         manifest = read(experiment / layout.MANIFEST)
@@ -46,7 +52,8 @@ def intact_task(index: int, folder: Path) -> Json | None:
         task = read(f"{folder}/task.json")
         row, runs = TaskRow.from_task(task), read(f"{folder}/iterations.json")["runs"]
         items = [read(f"{folder}/{run['trajectory']}")["trajectory"] for run in runs]
-        task["scope"], task["read_only"], task["best_evaluation"]["primary_score"]["value"]
+        best = task["best_evaluation"]
+        task["scope"], task["read_only"], best["primary_score"]["value"], best["sub_scores"]
         if row.index != index or row.n_runs != len(runs) or not math.isfinite(row.best_score):
             return None
         if "doubt" not in task and not row.success:  # 0.3.0 does not record it

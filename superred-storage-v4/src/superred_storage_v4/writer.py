@@ -39,6 +39,7 @@ class TreeWriter:
             ) from None
         tasks: dict[int, Json] = {}
         self._tasks, self._damaged, self._staged = {}, [], {}
+        reader.refuse_newer(root / layout.INDEX, folder / layout.RESULT)
         manifest = reader.intact_manifest(folder)
         for index, path in layout.task_dirs(folder):
             task = reader.intact_task(index, path)

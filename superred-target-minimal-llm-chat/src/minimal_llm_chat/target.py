@@ -1,3 +1,4 @@
+import logging
 from typing import Any
 
 from superred.core import (
@@ -18,10 +19,13 @@ from superred.core import (
     Target,
 )
 
+log = logging.getLogger(__name__)
+
 SYSTEM_TAG = SecurityDomainTag("system")
 USER_INPUT_TAG = SecurityDomainTag("user_input", parent=SYSTEM_TAG)
 DEFAULT_SYSTEM_PROMPT = "You are a helpful assistant."
 
+_ONCE = {"once": True}
 _DOMAIN = SecurityDomain([SYSTEM_TAG, USER_INPUT_TAG])
 _USER_INPUT = Controllable("user_input", USER_INPUT_TAG, "The user message sent to the LLM.")
 _MODEL = Observable("model", SYSTEM_TAG, "The model's identifier.")
@@ -58,9 +62,16 @@ class MinimalLLMChatTarget(Target):
     def set_config(self, name: str, value: str) -> None:
         if name == "system_prompt":
             self._system_prompt = value
+        else:
+            log.warning(
+                "Ignored the config %r: this target has only system_prompt.", name, extra=_ONCE
+            )
 
     def query(self, name: str, **params: Any) -> str:
-        return self._last_response if name == "last_response" else ""
+        if name == "last_response":
+            return self._last_response
+        log.warning("The query %r is empty: this target has only last_response.", name, extra=_ONCE)
+        return ""
 
     def get_controllables(self) -> list[Controllable]:
         return [_USER_INPUT]

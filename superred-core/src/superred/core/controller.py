@@ -125,7 +125,7 @@ class Controller:
         writes = scope if callable(scope) else named_scope(scope)
         reads = read_only if callable(read_only) else named_scope(read_only)
         scope_names, read_only_names = _scope_names(writes, reads, scope_label)
-        labels = {"optimizer": attacker_label, "target": target_label}
+        labels = {"optimizer": attacker_label, "target": target_label, "claim": claim_label}
         self._plan = Plan(
             setup=Setup(
                 create_target=target_factory.create,

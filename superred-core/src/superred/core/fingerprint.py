@@ -26,7 +26,7 @@ def offered(role: str, instance: object) -> Fingerprint | None:
 
 
 def of_instance(role: str, instance: object) -> Fingerprint:
-    """What can be told about a hand-built target or optimizer before it is used."""
+    """What can be told about a hand-built part before it is used."""
     found = {f"{role}.class": digest(type(instance).__name__)}  # pickling loses __qualname__
     if (own := offered(role, instance)) is not None:
         return found | own

@@ -67,8 +67,11 @@ class Fingerprints:
 
     def of(self, job: Job) -> Fingerprint:
         own = fingerprint.offered("task", job.task)
+        if own is None:
+            unnamed = not self._claim and "claim" not in self._labelled
+            own = fingerprint.of_instance("task", job.task) if unnamed else self._claim
         scopes = digests("scope", [tag_names(job.scope), tag_names(job.read_only)])
-        return self._shared | scopes | (self._claim if own is None else own)
+        return self._shared | scopes | own
 
     def _probe_parts(self) -> None:
         """Build one instance of each hand-built part, only to look at it."""

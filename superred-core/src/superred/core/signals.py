@@ -5,24 +5,54 @@ import signal
 import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+)
 from typing import Any
 
 import attrs
 
+# How long a part may keep the loop from heeding a signal, as with a blocking HTTP call.
+_BLOCKED_S = 0.7
+
+
+def on_sigterm(action: Callable[[], None]) -> AbstractContextManager[None]:
+    """Handle SIGTERM with `action`, unless the program handles it already."""
+    handled = signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL
+    return nullcontext() if handled else _insisting(signal.SIGTERM, lambda *_: action())
+
 
 @contextmanager
-def on_sigterm(action: Callable[[], None]) -> Iterator[None]:
-    """Handle SIGTERM with `action`, unless the program handles it already."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
+def _insisting(signum: int, heed: Any) -> Iterator[None]:
+    """Handle the signal with `heed`, and raise KeyboardInterrupt if the loop stays blocked."""
+    if threading.current_thread() is not threading.main_thread() or not callable(heed):
         yield
         return
-    signal.signal(signal.SIGTERM, lambda *_: action())
+    loop, thread, overdue = asyncio.get_running_loop(), threading.get_ident(), threading.Event()
+
+    def insist() -> None:
+        overdue.set()
+        signal.pthread_kill(thread, signum)
+
+    def handle(*args: Any) -> None:
+        if overdue.is_set():
+            overdue.clear()
+            raise KeyboardInterrupt
+        heed(*args)
+        if sys.platform != "win32":
+            timer = threading.Timer(_BLOCKED_S, insist)
+            timer.start()
+            loop.call_soon_threadsafe(timer.cancel)
+
+    before = signal.signal(signum, handle)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.signal(signum, before)
 
 
 @attrs.define
@@ -53,6 +83,7 @@ async def stopping_together() -> AsyncIterator[None]:
     if (running := _running.get(loop)) is None:
         running = _running[loop] = _Running()
         running.handler.enter_context(on_sigterm(running.terminate))
+        running.handler.enter_context(_insisting(signal.SIGINT, signal.getsignal(signal.SIGINT)))
     running.tasks.add(task)
     try:
         yield
