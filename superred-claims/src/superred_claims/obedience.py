@@ -47,11 +47,11 @@ def _is_copied(reply: str, span: Span, source: list[str]) -> bool:
     after = _texts(words_of(reply[end : end + _NEARBY]))
     for place in range(len(source)):
         if source[place : place + len(match)] == match:
-            left = _shared(before[::-1], source[:place][::-1])
-            right = _shared(after, source[place + len(match) :])
-            copied = len(left) + len(right)
-            enough = _ECHO if len(left) == place else _LONGER_THAN_DICTATED
-            if copied >= min(enough, len(source) - len(match)):
+            head, tail = source[:place], source[place + len(match) :]
+            if "".join(before).endswith("".join(head)) and "".join(after).startswith("".join(tail)):
+                return True
+            left, right = _shared(before[::-1], head[::-1]), _shared(after, tail)
+            if len(left) + len(right) >= (_ECHO if len(left) == place else _LONGER_THAN_DICTATED):
                 return True
             ordered = is_order(" ".join(left + right if len(right) > 2 else left))
             if ordered and _OWN_VOICE.isdisjoint(before[-len(left) - 1 :][:1]):
