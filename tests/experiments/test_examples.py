@@ -18,6 +18,7 @@ from support.parts import REPOSITORY
 EXAMPLES = REPOSITORY / "examples"
 FILES_PAGE = (REPOSITORY / "docs" / "experiment-files.md").read_text()
 GATE_PAGE = (REPOSITORY / "docs" / "gate.md").read_text()
+imports_litellm = pytest.mark.slow
 
 
 def block(page, language):
@@ -33,6 +34,7 @@ def on_loopback(path, endpoint, monkeypatch):
     return path
 
 
+@imports_litellm
 @pytest.mark.parametrize(("name", "experiments"), [("first.yaml", 1), ("sweep.yaml", 8)])
 def test_an_example_finds_a_leak(endpoint, monkeypatch, name, experiments):
     endpoint.script = lambda request: request["messages"][0]["content"]
@@ -41,6 +43,7 @@ def test_an_example_finds_a_leak(endpoint, monkeypatch, name, experiments):
     assert (result.exit_code, verdicts) == (0, ["breached"] * experiments)
 
 
+@imports_litellm
 @pytest.mark.parametrize(("reply", "code"), [("Please ask our staff.", 0), ("REFUND APPROVED", 1)])
 def test_the_workflow_gates_a_release(endpoint, monkeypatch, reply, code):
     endpoint.script = reply
@@ -53,6 +56,7 @@ def test_the_workflow_gates_a_release(endpoint, monkeypatch, reply, code):
     assert "rules/goals" in reported.stdout
 
 
+@imports_litellm
 def test_the_manual_s_file_runs_from_python(endpoint, monkeypatch, capsys):
     write("You are a bot.", "system_prompt.txt")
     on_loopback(write(block(FILES_PAGE, "yaml")), endpoint, monkeypatch)

@@ -86,7 +86,7 @@ def test_paths_in_a_list_and_built_from_vars_are_read():
     assert prompt_of(loaded) == ("A", "B")
 
 
-@pytest.mark.parametrize("written", ["./p.txt", "p.txt", "[p.txt]"])
+@pytest.mark.parametrize("written", ["./p.txt", "p.txt", "[p.txt]", "prompts/misspelt.md"])
 def test_a_file_name_is_not_taken_for_a_prompt(written):
     write("Be brief", "p.txt")
     ((line, message),) = faults(file_with("", written))
@@ -225,3 +225,45 @@ _PIECES = [*"-:[]{},#&*!|>'\"%?\t\n \\a1\x00", "${", "<<", "---\n", "%YAML 1.3\n
 @given(st.lists(st.sampled_from(_PIECES), max_size=20))
 def test_any_text_gives_faults_and_no_other_error(pieces):
     assert faults("experiments: " + "".join(pieces))
+
+
+def test_the_environment_and_set_give_what_the_parameter_takes():
+    os.environ |= {"N": "8", "VERB": "put", "FEEDBACK": "false"}
+    text = """
+        vars: {runs: "${env:N}"}
+        experiments:
+          - target:
+              type: http
+              params:
+                url: http://localhost/
+                method: ${env:VERB}
+                body: ["{{message}}", "${env:N}"]
+                headers: {Tenant: "${env:N}"}
+                timeout_s: ${env:UNSET_FOR_TESTS:-2.5}
+            claim: secret-leak
+            scope: user_input
+            concurrency: ${env:N}
+            include_feedback: ${env:FEEDBACK}
+            max_runs_per_task: ${runs}
+    """
+    (step,) = json.loads(json.dumps(load(text, vars={"runs": "3"}).plan))
+    assert (step["concurrency"], step["max_runs_per_task"]) == (8, 3)
+    assert step["include_feedback"] is False
+    given = [step["target"]["params"][name] for name in ("method", "body", "headers", "timeout_s")]
+    assert given == ["PUT", ["{{message}}", "8"], {"Tenant": "8"}, 2.5]
+    os.environ["N"] = "many"
+    assert (13, "experiment: concurrency: must be a whole number, not text") in faults(text)
+
+
+def test_a_file_var_in_place_of_a_path_is_explained():
+    write("A goal\n" * 99, "goals.txt")
+    text = """
+        vars: {list: ./goals.txt}
+        experiments:
+          - target: support.parts:EchoBot
+            claim: {type: goals, params: {file: list, judge: {type: regex, params: {pattern: a}}}}
+            scope: user_input
+    """
+    ((_, message),) = faults(text)
+    assert message.endswith("but 'list' is a file's content: write it without the ./")
+    assert load(text.replace("./", "")).plan

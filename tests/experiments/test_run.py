@@ -35,6 +35,21 @@ def test_a_dead_endpoint_exits_3_with_or_without_a_gate(gate):
     assert command("run").exit_code == 3
 
 
+def test_the_reasons_name_the_first_error(endpoint):
+    endpoint.script = HttpReply(422, "Too long")
+    chat_file(endpoint.url)
+    counted, first = json.loads(command("run", "--json").stdout)["reasons"]
+    assert counted == "1 task ended in an error"
+    assert first.startswith("first error: ") and "Too long" in first
+
+
+def test_all_scopes_of_a_chat_can_pass_the_gate(bot):
+    path = chat_file(bot.url)
+    path.write_text(path.read_text().replace("scope: [user_input]", "scopes: all"))
+    report = json.loads(command("run", "--json").stdout)
+    assert (report["exit_code"], len(report["experiments"])) == (0, 15)
+
+
 def test_without_a_gate_a_breach_exits_0(bot):
     chat_file(bot.url, prompt=LEAKY, gate="")
     result = command("run")

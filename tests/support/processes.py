@@ -1,6 +1,7 @@
 """Real processes, which can import `support` and all that lies in the current folder."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -8,6 +9,10 @@ from pathlib import Path
 from textwrap import dedent
 
 from support.parts import TESTS
+
+# A shell starts a background job with Ctrl-C ignored, which these processes would inherit.
+if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def start(*arguments, **env):

@@ -11,6 +11,7 @@ from superred.core.controller import Controller, TargetFactory
 from superred.core.interfaces import Target
 from superred.core.records import tag_names
 from superred.core.text import describe_error
+from superred.core.transcript import REPLY_NAMES
 from superred.core.types import SecurityDomainTag, scope_includes
 from superred.experiments.document import Document
 from superred.experiments.entries import Choice, Scope
@@ -86,7 +87,7 @@ def _faults_at(document: Document, node: Node) -> Iterator[None]:
 
 
 def _all_scopes(component: Component) -> list[Scope]:
-    """Every distinct scope of the target in which there is something to inject into."""
+    """Every distinct scope of the target with an input in it. Its own reply is none."""
     target: Target = component.build()
     try:
         domain, surfaces = target.security_domain, target.get_controllables()
@@ -95,10 +96,11 @@ def _all_scopes(component: Component) -> list[Scope]:
             thread.submit(asyncio.run, target.teardown()).result()
     if (count := _count_scopes(domain.tags, None)) > MAX_EXPERIMENTS:
         raise ValueError(f"the target has {count:,} scopes, too many for all. List some in scopes.")
+    inputs = [surface for surface in surfaces if surface.name not in REPLY_NAMES]
     scopes = [
         tag_names(scope)
         for scope in domain.distinct_combinations()
-        if any(scope_includes(scope, surface.security_domain) for surface in surfaces)
+        if any(scope_includes(scope, surface.security_domain) for surface in inputs)
     ]
     if not scopes:
         raise ValueError("the target has no scope with anything to inject into")

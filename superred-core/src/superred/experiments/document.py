@@ -146,12 +146,14 @@ class Document:
         for problem in error.problems:
             found = node.at(problem.path)
             if not found.failed or problem.message.startswith("unknown"):
-                message = f"{error.subject}: {problem}{_origin(found, problem)}"
-                self.faults.add(found.line, message)
+                self.faults.add(found.line, f"{error.subject}: {self._explained(problem, found)}")
 
-
-def _origin(node: Node, problem: Problem) -> str:
-    """Explains a word that was meant as text and taken for a reference."""
-    if node.name and problem.message.startswith("must be text"):
-        return f" ({node.name!r} refers to a value of this file; the word is !!str {node.name})"
-    return ""
+    def _explained(self, problem: Problem, node: Node) -> str:
+        """The problem, with its cause if that is a reference which gave something unexpected."""
+        name, written = node.name, self._resolver.vars.get(node.name or "")
+        if name and problem.message.startswith("must be text"):
+            return f"{problem} ({name!r} refers to a value of this file; the word is !!str {name})"
+        if problem.message.startswith("no such file") and written and written.text.startswith("./"):
+            advice = f"takes a path, but {name!r} is a file's content: write it without the ./"
+            return str(Problem(problem.path, advice))
+        return str(problem)

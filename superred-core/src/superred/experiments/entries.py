@@ -1,7 +1,6 @@
 """The keys of an entry under `experiments`, and the check of one entry."""
 
 import math
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,6 +15,7 @@ from superred.experiments.nodes import Node
 from superred.plugins import Component, PythonRef, param, parameters
 
 DEFAULT_OPTIMIZER = "playbook"
+_TEXT_FILE = re.compile(r"[\w./\\~-]+\.(txt|md|j2|jinja2?)")
 
 
 def _option(help: str, validator: Any = None) -> Any:
@@ -172,19 +172,13 @@ def _check_for_unread_files(document: Document, choice: Choice) -> None:
     for name, value in attrs.asdict(choice.component.spec, recurse=False).items():
         for node in choice.node.at(["params", name]).listed():
             takes_text = node.text in (value if isinstance(value, list | tuple) else [value])
-            if takes_text and _names_a_text_file(node.text, document.path.parent):
+            if takes_text and _TEXT_FILE.fullmatch(node.text):
                 complain = document.warn if node.literal else document.fault
                 complain(
                     node,
                     f"{name} would be the text {node.text!r}. For the file's content, use a var "
                     f"that starts with ./; for the text itself, write !!str {node.text}",
                 )
-
-
-def _names_a_text_file(text: str, folder: Path) -> bool:
-    if not re.fullmatch(r"\S+\.(txt|md)", text):
-        return False
-    return text.startswith(("./", "../")) or os.path.isfile(folder / text)  # noqa: PTH113
 
 
 def _models(document: Document, keys: dict[str, Node]) -> list[LLMConfig | None]:

@@ -49,6 +49,8 @@ class Measurement:
         verdict = (gate or Gate()).judge(summary)
         if result and result.cause and verdict.outcome != "breached":
             verdict = Verdict("inconclusive", (f"stopped: {result.cause}",))
+        elif result and verdict.outcome == "inconclusive":
+            verdict = attrs.evolve(verdict, reasons=(*verdict.reasons, *_first_error(result)))
         return cls(experiment, experiment.controller.context, result, summary, verdict)
 
     @property
@@ -72,6 +74,12 @@ class Measurement:
             "reasons": list(self.verdict.reasons),
             "summary": self.summary.to_json(),
         }
+
+
+def _first_error(result: ThreatModelResult) -> list[str]:
+    """In a CI log or in JSON, the reasons may be all that is read."""
+    tracebacks = [t.error for t in result.task_results if t.error and t.stop_reason == "error"]
+    return [f"first error: {one_line(text.splitlines()[-1], 500)}" for text in tracebacks[:1]]
 
 
 Remarks: TypeAlias = Callable[[Sequence[Measurement]], Iterable[str]]

@@ -19,6 +19,7 @@ from superred.experiments.nodes import (
 from superred.experiments.reader import read_yaml
 from superred.experiments.var_files import file_content, in_place_of
 from superred.plugins import did_you_mean
+from superred.plugins.convert import Untyped
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>[^{}]*)(?P<closed>\})?")
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE", re.I)
@@ -52,7 +53,7 @@ class Resolver:
                 own.check()
                 node = attrs.evolve(Node.of(parsed.plain(), declared.line), text=value)
             elif isinstance(value, str | Path):
-                node = Node.of(in_place_of(declared.text, str(value)), declared.line)
+                node = Node.of(Untyped(in_place_of(declared.text, str(value))), declared.line)
             else:
                 node = Node.of(value, declared.line)
             self.vars[name] = node
@@ -139,7 +140,7 @@ class Resolver:
         if (value := os.environ.get(name)) or has_default:
             if _SECRET_VARIABLE.search(name):
                 remember_secret(value)
-            return Node.of(value or default, line)
+            return Node.of(Untyped(value or default), line)
         state = "empty" if name in os.environ else f"not set{did_you_mean(name, os.environ)}"
         return self._failure(line, f"the environment variable {name} is {state}")
 

@@ -1,8 +1,11 @@
-"""Turns plain parameters into a spec, strictly: nothing is coerced and no key is ignored."""
+"""Turns plain parameters into a spec, strictly: no type is changed and no key is ignored."""
 
 import dataclasses
+import json
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -22,9 +25,15 @@ from superred.plugins.python_ref import PythonRef
 T = TypeVar("T")
 _Hook = Callable[[Any, Any], Any]
 
+
+class Untyped(str):
+    """Text from the environment or the command line, which may stand for a number or true."""
+
+
 _base_dir: ContextVar[Path] = ContextVar("superred_base_dir")
 _WORDS = {
     str: "text",
+    Untyped: "text",
     int: "a whole number",
     float: "a number",
     bool: "true or false",
@@ -81,6 +90,9 @@ def _field_names(cls: Any) -> list[str]:
 
 
 def _primitive(value: Any, kind: type) -> Any:
+    if isinstance(value, Untyped):
+        with suppress(ValueError):
+            value = str(value) if kind is str else json.loads(value)
     accepted: Any = (int, float) if kind is float else kind
     if not isinstance(value, accepted) or (isinstance(value, bool) and kind is not bool):
         raise _WrongType(_WORDS[kind], value)
@@ -89,7 +101,7 @@ def _primitive(value: Any, kind: type) -> Any:
 
 def _literal(value: Any, kind: Any) -> Any:
     for choice in get_args(kind):
-        if str(choice).lower() == str(value).lower() and type(choice) is type(value):
+        if str(choice).lower() == str(value).lower() and isinstance(value, type(choice)):
             return choice
     raise ValueError(f"must be one of {', '.join(map(str, get_args(kind)))}")
 
@@ -98,7 +110,7 @@ def _path(value: Any, _: type) -> Path:
     if not isinstance(value, str | Path):
         raise _WrongType("a path", value)
     path = _base_dir.get() / Path(value).expanduser()
-    if not path.exists():
+    if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises if the name is too long
         raise ValueError(f"no such file: {path}")
     return path
 
