@@ -98,3 +98,15 @@ async def test_credentials_reach_neither_the_screen_nor_the_files(capsys, monkey
     everything = "".join([*capsys.readouterr(), *files, result.task_results[0].error])
     assert "[redacted]" in everything
     assert [secret for secret in secrets if secret in everything] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "described"),
+    [
+        ({"scope": {"b", "a"}}, "[a, b]"),
+        ({"scope": set(), "read_only": {"c"}}, "[(none)] read_only=[c]"),
+        ({"scope": lambda _: {"a"}, "scope_label": "own"}, "own (per-task)"),
+    ],
+)
+def test_the_context_describes_the_scope(options, described):
+    assert controller(**options).context.scope_desc == described

@@ -25,6 +25,13 @@ class ThreatModelContext:
     concurrency: int = 1
     n_tasks: int | None = None
 
+    @property
+    def scope_desc(self) -> str:
+        if self.scope_label is not None:
+            return f"{self.scope_label} (per-task)"
+        read_only = f" read_only=[{', '.join(self.read_only)}]" if self.read_only else ""
+        return f"[{', '.join(self.scope) or '(none)'}]{read_only}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class TaskStartEvent:

@@ -48,10 +48,8 @@ class PlainReporter(NullReporter):
         self._running.add(self)
         for reporter in self._running:
             reporter._among_others |= len(self._running) > 1
-        scope = ctx.scope_label or f"[{', '.join(ctx.scope)}]"
-        read_only = f" read_only=[{', '.join(ctx.read_only)}]" if ctx.read_only else ""
         cap = "" if ctx.task_cost_cap_usd is None else f" cap=${ctx.task_cost_cap_usd:g}"
-        self._print(f"Threat model: scope={scope}{read_only} model={ctx.model or 'none'}{cap}")
+        self._print(f"Threat model: scope={ctx.scope_desc} model={ctx.model or 'none'}{cap}")
         tasks = "" if ctx.n_tasks is None else f", {counted(ctx.n_tasks, 'task')}"
         self._print(one_line(f"{ctx.attacker} against {ctx.target}, claim {ctx.claim}{tasks}"))
 
