@@ -60,7 +60,8 @@ class Ledger:
         def work(storage: Storage) -> None:
             storage.begin(keep, snapshot)
             storage.save_manifest(manifest)
-            self._announce()
+            if snapshot:  # or else nothing is left to do, and the end follows at once
+                self._announce()
 
         await self._finish(work)
 

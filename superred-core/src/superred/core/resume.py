@@ -129,28 +129,31 @@ class Fingerprints:
         return before | steady
 
 
+class _StandIn:
+    """Takes a target's settings, and answers questions about it."""
+
+    _HARMLESS = frozenset(
+        {"config_specs", "query_specs", "security_domain"}
+        | {"get_controllables", "get_observables", "query"}
+    )
+    __class__ = property(lambda self: type(self.__target))  # for `isinstance`
+
+    def __init__(self, target: Any, settings: Fingerprint) -> None:
+        self.__target, self.__settings = target, settings
+
+    def set_config(self, *args: Any, **kwargs: Any) -> None:
+        self.__settings.update(fingerprint.setting(*args, **kwargs))
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self.__target, name)  # so `hasattr` is false only where the target's is
+        if name not in self._HARMLESS:
+            raise RuntimeError(f"{name} cannot be rehearsed")
+        return value
+
+
 async def _rehearse(task: Task[Any], target: Any) -> Fingerprint:
     settings: Fingerprint = {}
-
-    class StandIn:
-        """Takes a target's settings, and answers questions about it."""
-
-        __class__ = type(target)
-        config_specs = target.config_specs
-        query_specs = target.query_specs
-        security_domain = target.security_domain
-        get_controllables = staticmethod(target.get_controllables)
-        get_observables = staticmethod(target.get_observables)
-        query = staticmethod(target.query)
-
-        def set_config(self, *args: Any, **kwargs: Any) -> None:
-            settings.update(fingerprint.setting(*args, **kwargs))
-
-        def __getattr__(self, name: str) -> Any:
-            getattr(target, name)  # so that `hasattr` is false only where it is for the target
-            raise RuntimeError(f"{name} cannot be rehearsed")
-
-    await copy.copy(task).configure_target(StandIn())
+    await copy.copy(task).configure_target(_StandIn(target, settings))
     return settings
 
 
