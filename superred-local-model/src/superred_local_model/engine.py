@@ -1,12 +1,9 @@
 """Generates in batches, on threads of its own, for callers on any thread or event loop."""
 
 import atexit
-import ctypes
 import math
 import os
 import secrets
-import signal
-import sys
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -22,7 +19,6 @@ from superred_local_model.batching import Generated, Job, layout, next_batch
 _LANES = 2
 _MAX_THREADS_PER_LANE = 4
 _GATHER_S = 0.02  # requests come in bursts, and the first should not leave without the rest
-_EXIT_GRACE_S = 0.5
 
 _seeding = threading.Lock()
 
@@ -31,19 +27,20 @@ class Engine:
     def __init__(self, folder: Path, end_ids: Sequence[int]) -> None:
         cores = _cores()
         self._lanes = min(_LANES, cores)
-        self._generator = ctranslate2.Generator(
-            str(folder),
-            inter_threads=self._lanes,
-            intra_threads=min(cores // self._lanes, _MAX_THREADS_PER_LANE),
-        )
         self._end_ids = list(end_ids)
         self._changed = threading.Condition()
         self._waiting: list[Job] = []
         self._busy_lanes = 0
         self._exiting = False
+        with self._changed:
+            atexit.register(self._exit)
+            self._generator = ctranslate2.Generator(
+                str(folder),
+                inter_threads=self._lanes,
+                intra_threads=min(cores // self._lanes, _MAX_THREADS_PER_LANE),
+            )
         for _ in range(self._lanes):
             threading.Thread(target=self._work, name="superred-local-model", daemon=True).start()
-        atexit.register(self._exit)
 
     def submit(self, job: Job) -> None:
         with self._changed:
@@ -118,22 +115,13 @@ class Engine:
         )
 
     def _exit(self) -> None:
+        """Wait for CTranslate2, which aborts the process if Python ends under it.
+
+        That takes until each batch's next token, or until the weights are loaded.
+        """
         with self._changed:
             self._exiting = True
-            grace_s = None if sys.platform == "win32" else _EXIT_GRACE_S
-            if not self._changed.wait_for(lambda: not self._busy_lanes, grace_s):
-                _abandon_native_threads()
-
-
-def _abandon_native_threads() -> None:
-    """Let the process exit while CTranslate2 still reads a prompt, which nothing can interrupt.
-
-    Its thread may then touch what the exit has freed. Putting a thread that faults to sleep keeps
-    the program's own exit status.
-    """
-    libc = ctypes.CDLL(None)
-    for fault in (signal.SIGABRT, signal.SIGSEGV):
-        libc.signal(fault, libc.sleep)
+            self._changed.wait_for(lambda: not self._busy_lanes)
 
 
 @contextmanager
