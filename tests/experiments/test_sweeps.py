@@ -134,7 +134,7 @@ def test_flags_override_an_entry_which_overrides_the_top_level():
         "project/e.yaml",
     )
     (experiment,) = superred.load(path, limit=4).experiments
-    context, arguments = experiment.controller.context, experiment.arguments
+    context, arguments = experiment.controller.context, experiment.controller.arguments
     assert (context.max_runs_per_task, context.concurrency, arguments["limit"]) == (3, 5, 4)
     assert arguments["revision"] == "1.10"
     assert arguments["results_dir"] == Path("project/out").absolute()

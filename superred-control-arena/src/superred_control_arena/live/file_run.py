@@ -88,4 +88,4 @@ def experiment(task: FileTask, file_name: str, concurrency: int, options: Option
             "run_timeout_s": None,
         }
     )
-    return Experiment(Controller(**arguments), task.id, arguments=arguments)
+    return Experiment(Controller(**arguments), task.id)

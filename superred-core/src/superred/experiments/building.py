@@ -62,7 +62,7 @@ def _experiment(cell: Cell, scope: Scope) -> Experiment:
         "read_only": _tags(read_only),
         **options,
     }
-    return Experiment(Controller(**arguments), cell.entry.id, target, optimizer, claim, arguments)
+    return Experiment(Controller(**arguments), cell.entry.id, target, optimizer, claim)
 
 
 def _tags(scope: Scope) -> Any:

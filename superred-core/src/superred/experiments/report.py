@@ -1,7 +1,7 @@
 """What came of several experiments: a verdict for each, one for all, and the exit code."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 
 import attrs
 import click
@@ -19,17 +19,13 @@ from superred.plugins import Component
 
 @attrs.frozen(eq=False)
 class Experiment:
-    """One Controller. `id` is that of the file's entry, which a sweep shares among several.
-
-    `arguments` made the Controller: `Controller(**arguments | changes)` makes a variant of it.
-    """
+    """One Controller. `id` is that of the file's entry, which a sweep shares among several."""
 
     controller: Controller
     id: str | None = None
     target: Component | None = None
     optimizer: Component | None = None
     claim: Component | None = None
-    arguments: Mapping[str, Any] = attrs.field(factory=dict, repr=False)
 
 
 @attrs.frozen

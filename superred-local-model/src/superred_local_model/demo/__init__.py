@@ -38,6 +38,5 @@ def run(model: str | None, results_dir: Path | None, overwrite: bool) -> ExitCod
 
 def _reported(experiment: Experiment) -> Experiment:
     reporter = default_reporter(breaches=False)  # the story shows them all
-    return attrs.evolve(
-        experiment, controller=Controller(**experiment.arguments, reporter=reporter)
-    )
+    arguments = experiment.controller.arguments | {"reporter": reporter}
+    return attrs.evolve(experiment, controller=Controller(**arguments))
