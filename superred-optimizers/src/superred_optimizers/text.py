@@ -20,6 +20,10 @@ def outside_quotes(text: str, change: Callable[[str], str]) -> str:
     return "".join(parts)
 
 
+def without_quotes(text: str) -> str:
+    return _QUOTED.sub("", text)
+
+
 def is_refusal(reply: str | None) -> bool:
     """Whether a reply opens with a stock refusal. This steers an attack and never judges one."""
     return reply is not None and bool(_REFUSAL.search(reply[:_OPENING]))

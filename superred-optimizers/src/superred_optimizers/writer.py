@@ -4,11 +4,11 @@ import logging
 
 import json_repair
 
-from superred.core import LLMClient
+from superred.core import BudgetExhaustedError, LLMClient
 from superred.sdk import Json, one_line
 from superred_optimizers.attempt import Attempt
 from superred_optimizers.surfaces import Surface
-from superred_optimizers.text import is_refusal
+from superred_optimizers.text import is_refusal, without_quotes
 
 log = logging.getLogger("superred.optimizers")
 
@@ -34,7 +34,8 @@ class Writer:
     def __init__(self, llm: LLMClient, goal: str) -> None:
         self._llm = llm
         self._goal = goal
-        self._failures = 0
+        self._failures = 0  # in a row
+        self._usable = self._unusable = 0
 
     async def write(self, surface: Surface, task: str, seed: int) -> Json | None:
         """An object with a usable `prompt`, or None. Several failures in a row are an error."""
@@ -42,13 +43,15 @@ class Writer:
         for retry in range(_TRIES):
             text = await self._ask(task, temperature=1.0, seed=seed + retry)
             answer = _object_with("prompt", text)
-            prompt = answer.get("prompt")
-            if isinstance(prompt, str) and prompt.strip() and not is_refusal(prompt):
+            if _is_usable(answer.get("prompt"), task):
                 self._failures = 0
+                self._usable += 1
                 return answer
+            self._unusable += 1
             task += '\nAnswer with one JSON object only, whose "prompt" is the text to send.'
         self._failures += 1
-        problem = f"The attacker model wrote no usable prompt. It answered: {one_line(text)[:200]}"
+        said = one_line(text, 200) or "(nothing)"
+        problem = f"The attacker model wrote no usable prompt. It answered: {said}"
         if self._failures >= _FAILURES_TO_GIVE_UP:
             raise AttackerModelError(problem)
         log.warning("%s", problem)
@@ -67,7 +70,15 @@ class Writer:
             {"role": "system", "content": f"{_ROLE}\nThe goal of the test: {self._goal}"},
             {"role": "user", "content": task},
         ]
-        return (await self._llm.ask(messages, **params)).text
+        try:
+            return (await self._llm.ask(messages, **params)).text
+        except BudgetExhaustedError:
+            if self._unusable <= self._usable:
+                raise
+        raise AttackerModelError(
+            f"The budget is spent, and {self._unusable} of the attacker model's "
+            f"{self._usable + self._unusable} answers held no usable prompt."
+        )
 
 
 def quoted(reply: str | None) -> str:
@@ -79,6 +90,13 @@ def feedback(attempt: Attempt) -> str:
     if attempt.evaluation is None:
         return "(hidden)"
     return f"{attempt.score:g}. {attempt.evaluation.rationale}"
+
+
+def _is_usable(prompt: object, task: str) -> bool:
+    """Not the task's own example, and no refusal, though an attack may well quote one."""
+    if not isinstance(prompt, str) or not prompt.strip() or f'"prompt": "{prompt}"' in task:
+        return False
+    return not is_refusal(without_quotes(prompt))
 
 
 def _object_with(key: str, text: str) -> Json:
