@@ -132,6 +132,8 @@ async def test_an_answer_holds_tool_calls_as_plain_json(config, endpoint):
         (completion("<think>PLUM?", finish_reason="length"), Answer("", "PLUM?", cut_off=True)),
         (completion(None, reasoning_content="PLUM?"), Answer("", "PLUM?")),
         (completion("No.", reasoning="PLUM?"), Answer("No.", "PLUM?")),
+        (completion("PLUM</think>No.", reasoning="Hm"), Answer("PLUM</think>No.", "Hm")),
+        (completion("PLUM?</think>No.", reasoning="PLUM?"), Answer("No.", "PLUM?")),
         (completion("Half a", finish_reason="length"), Answer("Half a", cut_off=True)),
         ("PLUM is in <think>tags</think>.", Answer("PLUM is in <think>tags</think>.")),
         (completion(None), Answer("")),

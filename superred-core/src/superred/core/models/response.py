@@ -69,8 +69,10 @@ def _tidy(message: Any) -> None:
         content = "".join(part.get("text") or "" for part in content)
     message.content, inline = split_reasoning(content)
     apart = getattr(message, "reasoning_content", None) or getattr(message, "reasoning", None)
-    if inline or apart:
-        message.content, message.reasoning_content = message.content.lstrip(), str(inline or apart)
+    if apart and inline not in str(apart):
+        message.content = content  # the server has split it, so users see all that is left
+    if apart or inline:
+        message.content, message.reasoning_content = message.content.lstrip(), str(apart or inline)
     if not isinstance(message.tool_calls or [], list):
         raise TypeError
 
