@@ -49,6 +49,11 @@ class Bench:
         runs = [self.once(*command, **options) for _ in range(self._repeats)]
         return Figures(*map(statistics.median, zip(*runs, strict=True)))
 
+    def in_turns(self, *commands):
+        """Each command's median seconds. Taking turns, they meet the same load on the machine."""
+        rounds = [[self.once(*each).seconds for each in commands] for _ in range(self._repeats)]
+        return map(statistics.median, zip(*rounds, strict=True))
+
     def startup(self, *arguments, python=sys.executable):
         """The seconds that a whole process takes, once its bytecode is cached."""
         seconds = []

@@ -66,8 +66,8 @@ def chat(bench, options):
             "0.3.0": bench.once(OURS, "chat", count, "openai", url, python=options.old).seconds,
         }
         for prefix, library, goal in (("direct", "aiohttp", 1.15), ("openai", "litellm", 1.2)):
-            floor = bench.median("floors.py", library, count, url).seconds
-            ours = bench.median(OURS, "chat", count, prefix, url).seconds
+            bare = "floors.py", library, count, url
+            floor, ours = bench.in_turns(bare, (OURS, "chat", count, prefix, url))
             yield within(
                 f"{count:,} chat calls to `{prefix}/`, {AT_ONCE} at once, "
                 f"{LATENCY_S * 1000:.0f} ms each, results on disk",

@@ -12,7 +12,7 @@ DAMAGE = (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError
 
 
 def read(path: Path | str) -> Json:
-    with open(path, "rb") as file:  # noqa: PTH123 - resuming reads thousands, and Path is slow
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - thousands are read, and Path is slow
         content = file.read()
     try:
         document = json.loads(content)

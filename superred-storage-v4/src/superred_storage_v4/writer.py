@@ -159,8 +159,11 @@ def _bytes(document: Json) -> bytes:
 
 
 def _write(path: str, document: Json) -> None:
-    with open(path, "wb") as file:  # noqa: PTH123 - thousands are written, and Path is slow
-        file.write(_bytes(document))
+    # Thousands are written, and each system call hands the interpreter back to the event loop.
+    with open(path, "wb", buffering=0) as file:  # noqa: PTH123
+        unwritten = memoryview(_bytes(document))
+        while unwritten:
+            unwritten = unwritten[file.write(unwritten) :]
 
 
 def _share(source: str, destination: str) -> None:
