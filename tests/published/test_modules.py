@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from support.processes import script
 
 import superred
+from support.processes import script
 
 ATTACKERS = ["pair", "tap", "crescendo", "goat", "goal-passthrough"]
 KEY = "key-of-the-test"

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+
 from support.parts import TESTS
 
 OLD = os.environ.get("SUPERRED_0_3_PYTHON")

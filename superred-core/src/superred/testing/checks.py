@@ -48,7 +48,11 @@ def check_optimizer(
         vars(instance)["run"] = noting_the_end
         return instance
 
-    limits: dict[str, Any] = {"max_runs_per_task": 3, "max_events_per_run": 1000, "run_timeout_s": timeout_s}
+    limits: dict[str, Any] = {
+        "max_runs_per_task": 3,
+        "max_events_per_run": 1000,
+        "run_timeout_s": timeout_s,
+    }
     for duty, situation in _SITUATIONS.items():
         result = trial(optimizer=watched, llm_config=llm_config, **limits, **situation)
         require_no_error(result, f"An optimizer must {duty}")

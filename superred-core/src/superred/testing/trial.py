@@ -34,7 +34,12 @@ def trial(
     optimizer: Callable[[], Any] = OneMessage,
     **options: Any,
 ) -> ThreatModelResult:
-    defaults: dict[str, Any] = {"scope": {SYSTEM}, "max_runs_per_task": 1, "persist": False, "report": False}
+    defaults: dict[str, Any] = {
+        "scope": {SYSTEM},
+        "max_runs_per_task": 1,
+        "persist": False,
+        "report": False,
+    }
     claim = SecurityClaim.from_tasks(tasks)
     (result,) = run(Controller(optimizer, TargetFactory(target), claim, **defaults | options))
     return result
