@@ -10,7 +10,6 @@ from typing import ClassVar, TypeAlias
 
 from superred.core.types.security_domain import SecurityDomainTag
 
-
 # uuid.uuid4 makes a system call, and each one hands the interpreter to the storage's thread.
 _random = Random()
 if hasattr(os, "register_at_fork"):
