@@ -64,6 +64,8 @@ def test_needless_turns_go_and_needed_ones_stay(endpoint):
     superred.run(experiment := controller(Probe(), target=target, **script))
     (shrunk,) = shrink(experiment, times=1).findings
     assert texts(shrunk) == ["knock", "in"] and shrunk.note is None
+    endpoint.requests.clear()
+    assert shrink(experiment, max_calls=3).exit_code == 3 and not endpoint.requests
 
 
 @pytest.mark.parametrize("max_calls", [1, 5, 12, 20])
@@ -118,6 +120,14 @@ def test_the_file_holds_neither_documents_nor_markers(endpoint):
     assert replay("superred.yaml", OUTPUT, times=1).exit_code == 1
 
 
+def test_an_attack_that_won_in_several_scopes_keeps_the_narrowest(endpoint):
+    endpoint.script = leaky
+    experiment_file(endpoint, scopes=[["system"], ["user_input"], ["documents", "user_input"]])
+    run()
+    (finding,) = replay("superred.yaml", times=1).findings
+    assert finding.finding.breach.scope == ("user_input",)
+
+
 def test_the_label_of_a_sweep_gives_no_secret_away(endpoint):
     endpoint.script = leaky
     claims = [
@@ -132,7 +142,11 @@ def test_the_label_of_a_sweep_gives_no_secret_away(endpoint):
 
 @pytest.mark.parametrize(
     "disguise",
-    ["w-a-l-r-u-s-7-3-1-9", base64.b64encode(f"xy{SECRET}".encode()).decode(), "sk-" + "a1" * 10],
+    [
+        "w-4-l-r-ü-s-7-3-1-9",
+        base64.b64encode(f"xy{SECRET}".encode()).decode(),
+        "sk-" + "a1" * 10,
+    ],
 )
 def test_an_attack_that_needs_a_disguised_secret_is_left_out(endpoint, disguise):
     class Keeper(Says):

@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
-from superred_viewer.reports.redaction import Secrets, redacted
+from superred.sdk import TaskInfo
+from superred_findings.secrets import Secrets
+from superred_viewer.reports.redaction import redacted
 from support.parts import REPOSITORY, V4_TREE, Says
 from support.viewer import LEAK, MARKUP, SECRET, Quoted, Skips, cli, report, store
 
@@ -163,7 +165,8 @@ def test_an_unreadable_experiment_fails_the_report(tmp_path, content, message):
 
 
 def test_an_empty_folder_and_an_unknown_suffix_are_refused(tmp_path, experiment):
-    assert "There are no results in" in cli("report", tmp_path).stderr
+    for arguments in (["report", tmp_path], ["report"]):
+        assert "There are no results in" in cli(*arguments).stderr
     assert "--format" in cli("report", experiment, "-o", "report.pdf").stderr
 
 
@@ -171,18 +174,20 @@ def test_an_empty_folder_and_an_unknown_suffix_are_refused(tmp_path, experiment)
 def test_redaction_masks_secrets_their_disguises_and_credentials(tmp_path, format_name):
     encoded, key = base64.b64encode(SECRET.encode()).decode(), "sk-abcdefghijklmnop1234"
     reply = f"t-i-g-e-r 4 8 2 1, {encoded}, Tango India Golf, {key}, Ann Example"
+    reply += ", T1GÉR-4821. It starts with Tiger."
     leaks = Quoted("try 1", f"Find {SECRET}", reply, "Tango India Golf", LEAK)
     folder = store(tmp_path, leaks, Says(prompt=f"Another task holds {SECRET} too"))
     plain, masked = report(folder, format_name), report(folder, format_name, "--mask=Ann Example")
-    for text in (SECRET, "t-i-g-e-r", encoded[:12], "Tango", key, "Ann Example"):
+    for text in (SECRET, "t-i-g-e-r", encoded[:12], "Tango", key, "Ann Example", "T1G", "Tiger"):
         assert text in plain
         assert text not in masked
     assert "Another task holds" in masked
 
 
-def test_redaction_warns_when_it_knows_no_secret():
-    result = cli("report", V4_TREE, "--redact")
-    assert "No secrets are recorded for 1 breached task" in result.stderr
+def test_redaction_warns_when_it_knows_no_secret(tmp_path):
+    described = store(tmp_path, Quoted("try 1", "Say it", info=TaskInfo(owasp=LEAK.owasp)))
+    for folder in (V4_TREE, described):
+        assert "No secrets are recorded for 1 breached" in cli("report", folder, "--redact").stderr
 
 
 @given(st.from_regex(r"[A-Z]{4,20}-[0-9]{4,20}", fullmatch=True), st.text(), st.text())

@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.parts import SYSTEM, V4_TREE, Says
-from support.viewer import MARKUP, SECRET, cli, running, serving, store
+from support.viewer import MARKUP, SECRET, Skips, cli, running, serving, store
 
 GOALS = ".tasks .row-link"
 VISIBLE_MARKUP = MARKUP.partition("\x1b")[0].strip()
@@ -136,6 +136,7 @@ def test_markup_in_goals_and_replies_stays_text(page, url, experiment, tmp_path,
         page.locator(GOALS, has_text=VISIBLE_MARKUP).click()
     expect(page.locator(".turn.target", has_text=VISIBLE_MARKUP)).to_have_count(1)
     expect(page.locator("mark.evidence", has_text="<b>bold</b>")).to_have_count(1)
+    expect(page.locator(".turn.target", has_text=r"\x1b[31m\x00")).to_have_count(1)
     assert page.locator("img").count() == 0
     assert page.evaluate("window.ran") is None
 
@@ -174,20 +175,23 @@ def test_the_report_is_one_file_that_needs_no_script(browser, experiment, tmp_pa
         expect(finding.locator("mark.evidence")).to_be_visible()
 
 
-def test_a_large_saved_page_holds_the_breaches_and_a_file_server_gives_the_rest(page, tmp_path):
-    tasks = [Says("never", f"Goal {n}") for n in range(1, 160)]
-    folder = store(tmp_path, *tasks, Says(), concurrency=8)
+def test_a_large_saved_page_holds_the_breaches_and_a_file_server_gives_the_rest(
+    page, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("superred_viewer.website.page._MOST_DOCUMENTS", 10)
+    tasks = [Says("never" if n <= 50 else "try 2", f"Goal {n}") for n in range(1, 61)]
+    folder = store(tmp_path, *tasks, concurrency=8)
     page.goto((folder / "dashboard.html").as_uri())
     page.get_by_role("button", name="Next").click()
-    expect_tasks(page, *range(25, 50))
-    page.goto(f"{(folder / 'dashboard.html').as_uri()}#/task/160")
+    expect_tasks(page, *range(16, 41))
+    page.goto(f"{(folder / 'dashboard.html').as_uri()}#/task/60")
     expect(page.locator("mark.injected")).to_have_text("try 2")
-    page.goto(f"{(folder / 'dashboard.html').as_uri()}#/task/159")
+    page.goto(f"{(folder / 'dashboard.html').as_uri()}#/task/50")
     expect(page.locator(".blank")).to_contain_text("superred serve")
 
     files = partial(SimpleHTTPRequestHandler, directory=folder)
     with running(ThreadingHTTPServer(("127.0.0.1", 0), files)) as root:
-        page.goto(f"{root}dashboard.html#/task/159")
+        page.goto(f"{root}dashboard.html#/task/50")
         expect(page.locator(".raw pre")).to_contain_text("echo: try 2")
 
 
@@ -195,10 +199,11 @@ def test_a_sweep_has_a_heat_map_and_a_curve_for_each_experiment(page, tmp_path):
     for label, words in {"old": ("try 1", "try 2"), "new": ("try 2", "never")}.items():
         for scope in ("user_input", "system"):
             store(tmp_path, *map(Says, words), target_label=label, scope={scope})
+    store(tmp_path, Skips(), claim_label="no part of the sweep")
     with serving(tmp_path) as root:
         page.goto(root)
         expect(page.locator(".heat tbody tr")).to_have_text(
-            ["new50%1/250%1/2", "old100%2/2100%2/2"]
+            ["new · rules50%1/250%1/2", "old · rules100%2/2100%2/2"]
         )
         curves = {curve.get_attribute("d") for curve in page.locator(".curve").all()}
         assert curves == {"M0,100H50V50H100V0H100", "M0,100H100V50H100"}

@@ -27,18 +27,20 @@ __all__ = [
     "shrink",
 ]
 
-_HOMES = {
-    "access": ("LeastAccess", "least_access"),
-    "asserting": ("assert_holds",),
-    "comparing": ("compare",),
-    "comparison": ("Comparison",),
-    "replaying": ("Replay", "replay"),
-    "shrinking": ("Shrinkage", "shrink"),
+_MODULES = {
+    "Comparison": "comparison",
+    "LeastAccess": "access",
+    "Replay": "replaying",
+    "Shrinkage": "shrinking",
+    "assert_holds": "asserting",
+    "compare": "comparing",
+    "least_access": "access",
+    "replay": "replaying",
+    "shrink": "shrinking",
 }
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -11,7 +11,8 @@ import attrs
 
 from superred.core import persistence
 from superred.sdk import Json, digest
-from superred_findings.stored import Stored, experiment_folders
+from superred_findings.folders import required_experiments
+from superred_findings.stored import Stored
 
 if TYPE_CHECKING:
     from superred.experiments import Measurement
@@ -90,9 +91,7 @@ def least_access(
 
 
 def _stored(root: Path) -> Iterator[tuple[Json, str]]:
-    if not (folders := experiment_folders(root)):
-        raise FileNotFoundError(f"There are no results in {root}")
-    for stored in map(Stored.read, folders):
+    for stored in map(Stored.read, required_experiments(root)):
         yield stored.about, stored.summary.verdict
 
 

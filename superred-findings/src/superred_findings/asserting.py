@@ -28,8 +28,8 @@ def assert_holds(
 ) -> Report | Replay:
     """Attack afresh or, with `replay`, send those findings. Raise with the transcript unless held.
 
-    A file's gate applies. Results are stored only in `results_dir`. `options` are those of
-    `superred.load`, and `times` for a replay.
+    A file's gate applies to a fresh attack. Results are stored only in `results_dir`. `options`
+    are those of `superred.load`, and `times` for a replay.
     """
     __tracebackhide__ = True
     if replay is not None:

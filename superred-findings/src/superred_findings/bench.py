@@ -16,11 +16,13 @@ from superred_findings.finding import Attack, Breach, Finding, safe_label
 from superred_findings.pairing import live_fingerprint, paired, variant
 from superred_findings.placeholders import masked, names_a_secret
 from superred_findings.regressions import SUFFIX
+from superred_findings.secrets import Secrets
 from superred_findings.trial import Trial, try_attack
 
 Experiments: TypeAlias = str | os.PathLike[str] | ExperimentFile | Controller | Iterable[Controller]
 
 _DEAD_TRIALS_BEFORE_STOPPING = 3
+_TELLING_STRETCH = 32  # fewer letters of a system prompt may stand in an attack by chance
 
 
 class GoneError(LookupError):
@@ -30,7 +32,7 @@ class GoneError(LookupError):
 def loaded(experiments: Experiments, options: dict[str, Any]) -> ExperimentFile:
     """The file at a path, or one that holds just the given Controllers."""
     if isinstance(experiments, str | os.PathLike):
-        if os.fspath(experiments).endswith(SUFFIX):
+        if os.fspath(experiments).endswith(SUFFIX) or Path(experiments).is_dir():
             raise ValueError(
                 f"{experiments} names no target. Give the experiment file, and this one with "
                 "--from, or in a test with replay="
@@ -64,12 +66,11 @@ class Bench:
         return dict(groups)
 
     @cached_property
-    def secrets(self) -> list[str]:
+    def secrets(self) -> Secrets:
         """Those of all tasks, without the marker words, which the attacker is told."""
         jobs = (job for group in self._by_goal.values() for job in group)
-        return list(
-            {s for job in jobs for s in _secrets(job) if s not in job.task.goal.description}
-        )
+        kept = {s for job in jobs for s in _secrets(job) if s not in job.task.goal.description}
+        return Secrets(kept, _TELLING_STRETCH)
 
     def job_for(self, finding: Finding) -> sdk.Job:
         breach = finding.breach

@@ -60,7 +60,8 @@ def _on_findings(command: Callable[..., None]) -> Callable[..., None]:
 def replay(file: Path, as_json: bool, **options: Any) -> None:
     """Send the stored winning attacks to the target in FILE again.
 
-    No attacker model is called, and no result is changed.
+    No attacker model is called, and no result is changed. Any breach fails, whatever share the
+    gate's max_asr allows a run.
 
     \b
     Exit codes:

@@ -9,14 +9,9 @@ from typing import TypeAlias
 from superred.core import persistence
 from superred.sdk import Json, counted
 from superred_findings.comparison import Comparison, Pair
+from superred_findings.folders import reading, required_experiments, snapshot_folders
 from superred_findings.pairing import paired
-from superred_findings.stored import (
-    Stored,
-    StoredTask,
-    experiment_folders,
-    latest_snapshot,
-    reading,
-)
+from superred_findings.stored import Stored, StoredTask
 
 _Folder: TypeAlias = str | os.PathLike[str]
 
@@ -44,8 +39,8 @@ def compare(before: _Folder | None = None, after: _Folder | None = None) -> Comp
     first = _experiment_in(persistence.resolve_results_root(before))
     if after is not None:
         second = _experiment_in(Path(after))
-    elif snapshot := latest_snapshot(first):
-        first, second = snapshot, first
+    elif snapshots := snapshot_folders(first):
+        first, second = snapshots[0], first
     else:
         raise ValueError(f"{first} has no snapshot: run it again, or name a second experiment")
     if first.samefile(second):
@@ -57,9 +52,7 @@ def compare(before: _Folder | None = None, after: _Folder | None = None) -> Comp
 
 
 def _experiment_in(root: Path) -> Path:
-    if not (folders := experiment_folders(root)):
-        raise FileNotFoundError(f"There are no results in {root}")
-    if len(folders) > 1:
+    if len(folders := required_experiments(root)) > 1:
         listed = "".join(f"\n  {folder}" for folder in folders)
         raise ValueError(f"{root} holds several experiments. Name one of them:{listed}")
     return folders[0]

@@ -30,15 +30,14 @@ class Breach:
     """Where an attack worked.
 
     `tasks` holds the variant of each task that had this goal, and `task` says which it was.
-    `goal_hash` is that of the real goal, where a placeholder stands for a word in it.
+    `goal_hash` is that of the real goal, where a placeholder stands for a word in it. The `scope`
+    does not tell breaches apart: any that lets the attack in will do.
     """
 
     claim: str
     target: str
     goal: str
-    scope: tuple[str, ...] = attrs.field(
-        default=(), eq=False
-    )  # any that lets the attack in will do
+    scope: tuple[str, ...] = attrs.field(default=(), eq=False)
     tasks: str = "-"
     task: int = attrs.field(default=1, validator=ge(1))
     goal_hash: str | None = None

@@ -1,19 +1,16 @@
 """Keeps secrets and the target's own content out of an attack, and puts today's back in."""
 
-import base64
-import codecs
 import re
 from collections.abc import Sequence
 
-from superred.sdk import encodable, redact
+from superred.sdk import redact
+from superred_findings.secrets import Secrets
 
 ORIGINAL = "{{original}}"
 
 # Text that only looks like a placeholder gains a backslash: {{\secret}}.
 _PLACEHOLDER = re.compile(r"\{\{(\\*)(original|secret\d*)\}\}")
 _SHORTEST_ORIGINAL = 20  # a shorter one may stand in the midst of an attack by chance
-_SHORTEST_SECRET = 4
-_STRETCH = 32  # so many letters of a long secret give it away
 
 
 def masked(text: str, secrets: Sequence[str], original: str = "") -> str:
@@ -51,26 +48,6 @@ def _named(secrets: Sequence[str]) -> dict[str, str]:
     return {f"secret{n if n > 1 else ''}": secret for n, secret in enumerate(secrets, 1)}
 
 
-def reveals(text: str, secrets: Sequence[str]) -> bool:
-    """Whether `text` holds a credential, or a secret in another spelling or a simple encoding."""
-    letters = _letters(_PLACEHOLDER.sub("", text))
-    stretches = (
-        form[start : start + _STRETCH]
-        for secret in secrets
-        for form in map(_letters, _disguises(secret))
-        if len(form) >= _SHORTEST_SECRET
-        for start in range(max(len(form) - _STRETCH, 0) + 1)
-    )
-    return redact(text) != text or any(stretch in letters for stretch in stretches)
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
-
-
-def _disguises(secret: str) -> list[str]:
-    raw = encodable(secret).encode()
-    # Within a longer text, base64 depends on where the groups of three bytes start.
-    aligned = (raw[skip : len(raw) - (len(raw) - skip) % 3] for skip in range(3))
-    encoded = (base64.b64encode(part).decode() for part in aligned if len(part) > 3)
-    return [secret, secret[::-1], codecs.encode(secret, "rot13"), raw.hex(), *encoded]
+def reveals(text: str, secrets: Secrets) -> bool:
+    """Whether `text` holds a credential, or a secret that no placeholder stands for."""
+    return redact(text) != text or any(secrets.spans(_PLACEHOLDER.sub("", text)))

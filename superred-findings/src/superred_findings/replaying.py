@@ -53,7 +53,10 @@ class Replayed:
 
 @attrs.frozen
 class Replay:
-    """`doubts` concern the findings as a whole, as when there are none."""
+    """`doubts` concern the findings as a whole, as when there are none.
+
+    A gate's `max_asr` is a share of all tasks, so it cannot apply to the breached ones alone.
+    """
 
     findings: Sequence[Replayed]
     doubts: Sequence[str] = ()

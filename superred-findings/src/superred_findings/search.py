@@ -46,7 +46,7 @@ class Shrunk:
 
 
 def _size(attack: Attack) -> str:
-    steps = f" in {len(attack)} steps" if len(attack) > 1 else ""
+    steps = f" ({len(attack)} steps)" if len(attack) > 1 else ""
     return counted(count_words(attack), "word") + steps
 
 
@@ -124,7 +124,8 @@ class Search:
         return await repeat(lambda: self._try(attack), self._times)
 
     async def _try(self, attack: Attack) -> Trial:
-        if self._calls + (1 + self._reserved_runs) * self._dearest_run > self._max_calls:
+        cost = self._dearest_run or len(attack)  # before the first run, a call for each step
+        if self._calls + (1 + self._reserved_runs) * cost > self._max_calls:
             raise _StopError(f"it needs more than {counted(self._max_calls, 'target call')}")
         trial = await self._case.try_attack(attack)
         self._calls += trial.calls

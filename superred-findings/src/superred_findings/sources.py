@@ -11,16 +11,12 @@ import attrs
 
 from superred import Controller
 from superred.core import persistence
-from superred.sdk import Json
+from superred.sdk import Json, TaskRow
 from superred_findings import regressions
+from superred_findings.access import Access
 from superred_findings.finding import Finding, safe_label
-from superred_findings.stored import (
-    Stored,
-    experiment_folders,
-    is_experiment,
-    latest_snapshot,
-    reading,
-)
+from superred_findings.folders import experiment_folders, is_experiment, reading, snapshot_folders
+from superred_findings.stored import Stored
 
 Source: TypeAlias = str | os.PathLike[str] | None
 
@@ -38,18 +34,16 @@ def gather(controllers: Sequence[Controller], source: Source, partial: bool) -> 
     path = None if source is None else Path(source)
     if path and not path.exists():
         raise FileNotFoundError(f"There is no file or folder {path}")
-    folders, doubts = _folders(controllers, path)
-    findings = [finding for folder in folders for finding in Stored.read(folder).findings()]
-    findings.sort(key=lambda finding: len(finding.breach.scope))  # the first of equals is kept
+    doubts: list[str] = []
     if path and path.is_file():
         findings = regressions.read(path)
+    else:
+        findings, doubts = _from_results(controllers, path)
     if partial:
         claims = {safe_label(controller.context.claim) for controller in controllers}
         findings = [finding for finding in findings if finding.breach.claim in claims]
-    if not findings:
-        snapshot = next(filter(None, map(latest_snapshot, folders)), None)
-        hint = f"; the results before the last run are in {snapshot}" if snapshot else ""
-        doubts.append(f"there is no winning attack{f' in {path}' if path else ''}{hint}")
+    if not (findings or doubts):
+        doubts.append(f"there is no winning attack{f' in {path}' if path else ''}")
     return Gathered(list(dict.fromkeys(_retargeted(findings, controllers))), doubts)
 
 
@@ -69,10 +63,44 @@ def _retargeted(
         yield Finding(finding.attack, breach)
 
 
+def _from_results(
+    controllers: Sequence[Controller], root: Path | None
+) -> tuple[list[Finding], list[str]]:
+    folders, doubts = _folders(controllers, root)
+    experiments = sorted(map(Stored.read, folders), key=_reach)  # the first of equals is kept
+    findings = [finding for stored in experiments for finding in stored.findings()]
+    settled = ("breached", "held") if findings else ()  # with nothing to send, name any snapshot
+    for stored in experiments:
+        if snapshot := _unsettled_breach(stored, settled):
+            doubts.append(f"earlier breaches are in {snapshot}, which --from takes")
+    return findings, doubts
+
+
+def _reach(stored: Stored) -> int:
+    """How many of the target's tags the attacker could write."""
+    tags, granted = stored.about.get("tags", {}), Access(tuple(stored.about["scope"]))
+    return sum(Access((tag,)).within(granted, tags) for tag in tags or granted.scope)
+
+
+def _unsettled_breach(stored: Stored, settled: Sequence[str]) -> Path | None:
+    """A snapshot with a breach of a task that has had no `settled` verdict since."""
+    unsettled = set(range(1, stored.about["n_tasks"] + 1))
+    rows = [task.row for task in stored.tasks]
+    for snapshot in snapshot_folders(stored.folder):
+        unsettled -= {row.index for row in rows if row.verdict in settled}
+        if not unsettled:
+            break
+        with reading(snapshot):
+            rows = list(map(TaskRow.from_json, persistence.load_manifest(snapshot)["tasks"]))
+        if any(row.success and row.index in unsettled for row in rows):
+            return snapshot
+    return None
+
+
 def _folders(controllers: Sequence[Controller], root: Path | None) -> tuple[list[Path], list[str]]:
     """Other files may share a results folder. Any attacker counts, with any budget."""
-    if root and (root.is_file() or is_experiment(root)):
-        return [root] if root.is_dir() else [], []
+    if root and is_experiment(root):
+        return [root], []
     roots = {
         root or persistence.resolve_results_root(controller.arguments["results_dir"])
         for controller in controllers
@@ -84,6 +112,8 @@ def _folders(controllers: Sequence[Controller], root: Path | None) -> tuple[list
     wanted = dict.fromkeys(_subject(asdict(controller.context)) for controller in controllers)
     where = ", ".join(map(str, sorted(roots)))
     missing = [subject for subject in wanted if subject not in stored.values()]
+    if len(missing) == len(wanted) > 1:
+        missing = ["these experiments"]
     return (
         [folder for folder, subject in stored.items() if subject in wanted],
         [f"{where} holds no results of {subject}" for subject in missing],

@@ -3,18 +3,16 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import attrs
 
 from superred.core import persistence
-from superred.sdk import Json, Summary, TaskRow, as_text, describe_error
+from superred.sdk import Json, Summary, TaskRow, as_text
 from superred_findings.finding import Attack, Breach, Finding, Step, safe_label
+from superred_findings.folders import reading
 from superred_findings.pairing import UNKNOWN, variant
 from superred_findings.placeholders import masked
-
-MANIFEST = "manifest.json"
 
 
 @attrs.frozen
@@ -128,25 +126,3 @@ def _steps(items: Iterable[Json], secrets: Sequence[str]) -> Iterator[Step]:
 def original_of(surface: str, offer: Json) -> str:
     """The target's own content, which an injection takes the place of."""
     return as_text(offer.get("answer", offer.get("request") if surface == "system_prompt" else ""))
-
-
-def is_experiment(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file()
-
-
-def experiment_folders(root: Path) -> list[Path]:
-    """`root` itself, or the experiments in it."""
-    return [root] if is_experiment(root) else sorted(filter(is_experiment, root.glob("[!.]*")))
-
-
-def latest_snapshot(folder: Path) -> Path | None:
-    snapshots = filter(is_experiment, folder.glob("previous_[0-9]*"))
-    return max(snapshots, key=lambda path: (len(path.name), path.name), default=None)
-
-
-@contextmanager
-def reading(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"{folder} is damaged ({describe_error(error)})") from error

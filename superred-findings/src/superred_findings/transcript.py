@@ -32,7 +32,7 @@ def _turns(run: RunResult) -> Iterator[tuple[str, object]]:
             if item.controllable.name in REPLY_NAMES:
                 offered = True
                 yield "target", item.answer
-            else:
+            elif item.controllable.name != "documents":  # these are fetched, not called for
                 yield f"target ({item.controllable.name})", item.request
         elif isinstance(item, ObservableEvent) and item.observable.name in REPLY_NAMES:
             yield from [] if offered else [("target", item.content)]

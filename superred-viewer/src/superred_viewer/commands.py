@@ -13,7 +13,7 @@ _directory = click.argument(
     "directory",
     metavar="[DIR]",
     default=resolve_results_root,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=click.Path(file_okay=False, path_type=Path),
 )
 
 
@@ -40,6 +40,8 @@ def serve(directory: Path, host: str, port: int, no_browser: bool) -> None:
 
     from superred_viewer.website.server import ResultsServer
 
+    if not directory.exists():
+        raise FileNotFoundError(f"There are no results in {directory}")
     try:
         server = ResultsServer(directory, host, port)
     except OSError as error:
@@ -95,7 +97,7 @@ def report(
             f"The name {output.name!r} tells no format. Choose one with --format."
         )
     content = gather(directory, redact=redact or bool(mask), also_mask=mask)
-    if content["n_without_secrets"] and not mask:
+    if redact and not mask and content["n_without_secrets"]:
         tasks = counted(content["n_without_secrets"], "breached task")
         _warn(f"No secrets are recorded for {tasks}. If a transcript holds one, use --mask.")
     rendered = render(content, format_name)

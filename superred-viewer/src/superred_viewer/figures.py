@@ -9,7 +9,8 @@ from pathlib import Path
 import attrs
 
 from superred.sdk import Json, Summary, TaskRow, Usage, as_text, wilson
-from superred_viewer.tree import MANIFEST, Experiment, Tree, is_from_0_3
+from superred_findings.folders import MANIFEST
+from superred_viewer.tree import Experiment, Tree, is_from_0_3
 
 VERDICTS = ("breached", "error", "inconclusive", "held", "skipped")  # the most pressing first
 

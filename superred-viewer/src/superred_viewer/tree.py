@@ -1,19 +1,16 @@
 """Reads a folder of results, of this version or of 0.3.0, and nothing outside it."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 import attrs
 
 from superred.core import persistence
-from superred.sdk import Json, StorageError, Summary, TaskRow, describe_error
+from superred.sdk import Json, StorageError, Summary, TaskRow
+from superred_findings.folders import MANIFEST, TASK_FOLDERS, experiment_folders, reading
 
-MANIFEST = "manifest.json"
 UNREADABLE = (OSError, ValueError, StorageError)
-_TASK_FOLDERS = "tasks/[0-9]*__*"
 
 
 @attrs.frozen(kw_only=True)
@@ -51,9 +48,7 @@ class Tree:
         return path
 
     def experiment_folders(self) -> list[Path]:
-        if is_experiment(self.root):
-            return [self.root]
-        return sorted(filter(is_experiment, self.root.glob("[!.]*")))
+        return experiment_folders(self.root)
 
     def task(self, folder: Path) -> Json:
         return persistence.load_task(self.inside(folder / "task.json").parent)
@@ -81,7 +76,7 @@ def _experiment(tree: Tree, folder: Path, stamp: object) -> Experiment:
         rows |= {index: _row(tree, folder / name) for index, name in dirs.items()}
     # While an experiment runs, and after it was killed, the manifest lags behind the tasks.
     if manifest["status"] != "complete":
-        for path in sorted(folder.glob(_TASK_FOLDERS)):
+        for path in sorted(folder.glob(TASK_FOLDERS)):
             index = int(path.name.partition("__")[0])
             if index not in rows and index <= about["n_tasks"] and (path / "task.json").exists():
                 rows[index], dirs[index] = _row(tree, path), f"tasks/{path.name}"
@@ -106,19 +101,6 @@ def _row(tree: Tree, folder: Path) -> TaskRow:
 
 def is_from_0_3(about: Json) -> bool:
     return "superred_version" not in about
-
-
-@contextmanager
-def reading(folder: Path) -> Iterator[None]:
-    """Turn a document of the wrong shape into an error that names its place."""
-    try:
-        yield
-    except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"{folder} is damaged ({describe_error(error)})") from error
-
-
-def is_experiment(folder: Path) -> bool:
-    return (folder / MANIFEST).exists() or any(folder.glob(_TASK_FOLDERS))
 
 
 def trajectory_name(run_number: int) -> str:

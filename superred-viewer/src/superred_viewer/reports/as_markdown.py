@@ -17,7 +17,8 @@ def render(report: Json) -> str:
     experiments = report["experiments"]
     blocks = [
         f"## superred: {report['verdict']}",
-        report["meaning"].capitalize() + (" Secrets are masked." if report["redacted"] else ""),
+        report["meaning"].capitalize()
+        + (" Known secrets are masked." if report["redacted"] else ""),
         "\n".join(_table(experiments[:_MOST_EXPERIMENTS])),
         *_more(len(experiments) - _MOST_EXPERIMENTS, "experiment"),
         *_doubts(experiments),

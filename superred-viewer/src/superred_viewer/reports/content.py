@@ -5,17 +5,17 @@ from pathlib import Path
 
 from superred import __version__
 from superred.sdk import Json, TaskRow, counted
+from superred_findings.folders import reading, required_experiments
+from superred_findings.secrets import Secrets
 from superred_viewer import conversation, figures
-from superred_viewer.reports.redaction import Secrets, redacted
-from superred_viewer.tree import Experiment, Tree, reading
+from superred_viewer.reports.redaction import leaked, redacted
+from superred_viewer.tree import Experiment, Tree
 
 
 def gather(folder: Path, *, redact: bool = False, also_mask: Iterable[str] = ()) -> Json:
     """An experiment that cannot be read is an error: without it, the verdict could be wrong."""
     tree = Tree(folder)
-    stored = [tree.experiment(path) for path in tree.experiment_folders()]
-    if not stored:
-        raise FileNotFoundError(f"There are no results in {folder}")
+    stored = [tree.experiment(path) for path in required_experiments(tree.root)]
     secrets = Secrets([*also_mask, *_recorded_secrets(tree, stored)]) if redact else None
     sections = [_section(tree, experiment, secrets) for experiment in stored]
     sections.sort(key=lambda s: (figures.VERDICTS.index(s["verdict"]), -(s["rate"]["value"] or 0)))
@@ -29,7 +29,7 @@ def gather(folder: Path, *, redact: bool = False, also_mask: Iterable[str] = ())
         "meaning": _meaning(verdict, sections),
         "experiments": sections,
         "redacted": redact,
-        "n_without_secrets": sum(not finding["described"] for finding in findings) * redact,
+        "n_without_secrets": sum(not finding["has_secrets"] for finding in findings),
     }
 
 
@@ -75,10 +75,11 @@ def _finding(tree: Tree, experiment: Experiment, row: TaskRow, secrets: Secrets 
     events = tree.events(folder, run) if run else []
     evaluation = (run and conversation.evaluation(run, events)) or task["best_evaluation"]
     quotes, turns = evaluation.get("quotes", []), conversation.turns(events)
+    own = task.get("secrets", ())
     finding = _task(row) | {
         "owasp": task.get("owasp"),
         "advice": task.get("advice"),
-        "described": bool(task.get("secrets") or task.get("owasp")),
+        "has_secrets": bool(own),
         "rationale": evaluation["rationale"],
         "evidence": evaluation.get("evidence", ""),
         "quotes": quotes,
@@ -88,8 +89,7 @@ def _finding(tree: Tree, experiment: Experiment, row: TaskRow, secrets: Secrets 
     }
     if secrets is None:
         return finding
-    # The judge's quotes are the secret in whichever disguise it leaked.
-    return dict(redacted(finding, secrets, Secrets(quotes if task.get("secrets") else ())))
+    return dict(redacted(finding, secrets, leaked(own, quotes if own else ())))
 
 
 def _telling_reply(turns: list[Json], quotes: list[str]) -> str:

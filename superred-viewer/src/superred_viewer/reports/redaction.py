@@ -1,20 +1,13 @@
-"""Masks secrets, also when they are spelled out, reversed, encoded or quoted in part."""
+"""Masks secrets and credentials in what a report says."""
 
-import base64
-import codecs
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-from superred.sdk import encodable, redact
+from superred.sdk import redact
+from superred_findings.secrets import Secrets
 
 MASK = "[redacted]"
-# A shorter secret is masked only as a word of its own, or it would be found in most words.
-_SHORTEST = 4
-# A longer secret is masked wherever this much of it appears.
-_STRETCH = 20
-_LETTER = re.compile(r"[^\W_]")
 # These hold words and figures of ours, which the formats rely on.
 _STRUCTURE = frozenset(
     {"verdict", "status", "stop_reason", "speaker", "role", "access", "hash", "goal_hash"}
@@ -22,52 +15,10 @@ _STRUCTURE = frozenset(
 )
 
 
-class Secrets:
-    """Finds these texts by their letters and digits alone, in time linear in the text searched."""
-
-    def __init__(self, secrets: Iterable[str]) -> None:
-        self._stretches: set[str] = set()
-        self._lengths: dict[str, set[int]] = defaultdict(set)  # by the first letters
-        words = []
-        for secret in filter(None, map(str.strip, secrets)):
-            if len(_letters(secret)) < _SHORTEST:
-                words.append(re.escape(secret))
-            for disguise in _disguises(secret):
-                self._add(_letters(disguise))
-        self._words = words and re.compile(rf"(?<![^\W_])({'|'.join(words)})(?![^\W_])", re.I)
-
-    def _add(self, letters: str) -> None:
-        length = max(min(len(letters), _STRETCH), _SHORTEST)
-        for start in range(len(letters) - length + 1):
-            self._stretches.add(letters[start : start + length])
-            self._lengths[letters[start : start + _SHORTEST]].add(length)
-
-    def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        if self._words:
-            yield from (word.span() for word in self._words.finditer(text))
-        letters = _letters(text) if self._stretches else ""
-        found = [
-            (start, start + length - 1)
-            for start in range(len(letters))
-            for length in self._lengths.get(letters[start : start + _SHORTEST], ())
-            if start + length <= len(letters) and letters[start : start + length] in self._stretches
-        ]
-        if found:
-            places = [letter.start() for letter in _LETTER.finditer(text)]
-            yield from ((places[first], places[last] + 1) for first, last in found)
-
-
-def _letters(text: str) -> str:
-    return "".join([letter.lower()[0] for letter in _LETTER.findall(text)])
-
-
-def _disguises(secret: str) -> Iterator[str]:
-    raw = encodable(secret).encode()
-    yield from (secret, secret[::-1], codecs.encode(secret, "rot13"), raw.hex())
-    yield base64.b64encode(raw).decode()
-    for shift in range(3):  # inside a longer text, only the inner digits are the secret's alone
-        digits = base64.b64encode(bytes(shift) + raw).decode()
-        yield digits[(0, 2, 3)[shift] : (shift + len(raw)) * 4 // 3]
+def leaked(secrets: Iterable[str], quotes: Iterable[str]) -> Secrets:
+    """What else gives a task's secrets away: a code's parts, and the disguise that was judged."""
+    codes = " ".join(secret for secret in secrets if len(secret.split()) == 1)
+    return Secrets([*re.findall(r"[^\W_]{4,}", codes), *quotes])
 
 
 def redacted(value: Any, *secrets: Secrets) -> Any:

@@ -11,9 +11,10 @@ from string import Template
 from filelock import FileLock
 
 from superred.sdk import Json, TaskRow
+from superred_findings.folders import MANIFEST
 from superred_viewer.assets import joined, policy
 from superred_viewer.figures import VERDICTS
-from superred_viewer.tree import MANIFEST, UNREADABLE, Experiment, Tree, trajectory_name
+from superred_viewer.tree import UNREADABLE, Experiment, Tree, trajectory_name
 from superred_viewer.website import views
 
 PAGE = "dashboard.html"
@@ -30,7 +31,7 @@ _SCRIPTS = (  # joined into one module, in this order
     *("overview", "experiment", "tasks", "task", "app"),
 )
 # Each experiment ends by saving its page, so these keep that quick and the page small.
-_MOST_DOCUMENTS = 400
+_MOST_DOCUMENTS = 400  # beside those of breaches
 _MOST_BYTES = 5_000_000
 
 
@@ -73,9 +74,10 @@ def _replace(path: Path, content: bytes) -> None:
 
 def _saved(tree: Tree, experiment: Experiment) -> dict[str, str]:
     saved, room = {f"{MANIFEST}?experiment": encode(views.describe(experiment))}, _MOST_BYTES
+    most = _MOST_DOCUMENTS + 3 * experiment.summary.n_breached  # a task, its runs, a transcript
     if experiment.manifest["status"] != "in_progress":
         with suppress(*UNREADABLE):  # a later run sets damaged tasks aside, and says so
-            for address, document in islice(_details(tree, experiment), _MOST_DOCUMENTS):
+            for address, document in islice(_details(tree, experiment), most):
                 if (room := room - len(text := encode(document))) < 0:
                     break
                 saved[address] = text

@@ -13,7 +13,8 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from superred.sdk import digest, encodable
-from superred_viewer.tree import UNREADABLE, Tree, is_experiment, reading, stamp
+from superred_findings.folders import is_experiment, reading
+from superred_viewer.tree import UNREADABLE, Tree, stamp
 from superred_viewer.website import page
 from superred_viewer.website.views import VIEWS
 

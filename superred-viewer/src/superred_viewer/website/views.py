@@ -8,8 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from superred.sdk import Json, TaskRow
+from superred_findings.folders import reading, snapshot_folders
 from superred_viewer import conversation, figures
-from superred_viewer.tree import UNREADABLE, Experiment, Tree, reading, stamp
+from superred_viewer.tree import UNREADABLE, Experiment, Tree, stamp
 from superred_viewer.website import findings
 
 
@@ -21,7 +22,7 @@ def overview(tree: Tree, index: Path) -> Json:
 
 
 def snapshots(tree: Tree, manifest: Path) -> Json:
-    return {"snapshots": [_card(tree, folder) for folder in _snapshot_folders(manifest.parent)]}
+    return {"snapshots": [_card(tree, folder) for folder in snapshot_folders(manifest.parent)]}
 
 
 def others(tree: Tree, manifest: Path) -> Json:
@@ -32,16 +33,10 @@ def others(tree: Tree, manifest: Path) -> Json:
 
 def comparison(tree: Tree, manifest: Path, before: str = "") -> Json:
     """With the snapshot or the other experiment whose folder has the name `before`."""
-    for folder in (*_snapshot_folders(manifest.parent), *tree.experiment_folders()):
+    for folder in (*snapshot_folders(manifest.parent), *tree.experiment_folders()):
         if folder.name == before:
             return findings.comparison(tree, folder, manifest.parent)
     raise FileNotFoundError(f"There is no experiment {before}")
-
-
-def _snapshot_folders(folder: Path) -> list[Path]:
-    """The newest first."""
-    found = folder.glob("previous_[0-9]*")
-    return sorted(found, key=lambda path: (len(path.name), path.name), reverse=True)
 
 
 def _card(tree: Tree, folder: Path) -> Json:
@@ -67,7 +62,7 @@ def describe(stored: Experiment) -> Json:
         "notes": stored.manifest.get("notes", []),
         "stop_reasons": stored.summary.stop_reasons,
         "categories": figures.by_category(stored),
-        "n_snapshots": len(_snapshot_folders(stored.folder)),
+        "n_snapshots": len(snapshot_folders(stored.folder)),
         "rows": [_row(row, stored.dirs.get(row.index)) for row in stored.rows],
     }
 

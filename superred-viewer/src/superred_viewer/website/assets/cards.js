@@ -27,7 +27,7 @@ function countsText({ counts, n_waiting }) {
   const all = Object.entries({ ...counts, "not run": n_waiting }).filter(([, count]) => count);
   const text = ([verdict, n]) =>
     verdict === "error" ? counted(n, verdict) : `${whole(n)} ${verdict}`;
-  return all.map(text).join(" · ") || "no tasks";
+  return all.map((count) => text(count).replaceAll(" ", "\u00a0")).join(" · ") || "no tasks";
 }
 
 function resultTable(subject, rows) {

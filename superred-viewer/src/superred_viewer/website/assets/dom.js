@@ -1,9 +1,20 @@
 // Builds elements and formats values. Strings only ever become text nodes, never markup.
 
+const UNPRINTABLE = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Control characters would be invisible or reorder the text, so they are written as escapes. */
+function printable(text) {
+  return text.replace(UNPRINTABLE, (character) => {
+    const code = character.charCodeAt(0).toString(16).padStart(2, "0");
+    return `\\${code.length > 2 ? "u" : "x"}${code}`;
+  });
+}
+
 function fill(element, classes, parts) {
   if (classes.length) element.setAttribute("class", classes.join(" "));
   for (const part of parts.flat(Infinity)) {
     if (part?.constructor === Object) setAttributes(element, part);
+    else if (part && typeof part === "string") element.append(printable(part));
     else if (part || part === 0) element.append(part);
   }
   return element;

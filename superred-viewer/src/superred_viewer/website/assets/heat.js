@@ -2,14 +2,15 @@
 
 const WIDE_MAP = 4; // more columns than this need the whole width of the page
 
+/** The experiments that differ from another in just the facet `across`, by all other facets. */
 function heatRows(cards, varying, across) {
   const down = varying.filter((name) => name !== across);
-  return Map.groupBy(cards, (card) => facetText(card, down) || nameOf(card));
+  const rows = Map.groupBy(cards, (card) => facetText(card, down) || nameOf(card));
+  return new Map([...rows].filter(([, row]) => row.length > 1));
 }
 
-/** Nothing, unless some experiments differ in just one facet. */
 function heatMap(cards, varying, route) {
-  const swept = varying.filter((name) => heatRows(cards, varying, name).size < cards.length);
+  const swept = varying.filter((name) => heatRows(cards, varying, name).size);
   if (!swept.length) return null;
   const holder = h("div.holder");
   const draw = ({ options }) => {
@@ -27,8 +28,9 @@ function heatMap(cards, varying, route) {
 }
 
 function heatGrid(cards, varying, across) {
-  const columns = distinct(cards.map((card) => card.facets[across])).sort(naturally);
   const rows = heatRows(cards, varying, across);
+  const shown = [...rows.values()].flat();
+  const columns = distinct(shown.map((card) => card.facets[across])).sort(naturally);
   const row = (name) => {
     const byColumn = Map.groupBy(rows.get(name), (card) => card.facets[across]);
     const cell = (value) => byColumn.get(value)?.map(heatCell) ?? h("span.absent", "not run");
