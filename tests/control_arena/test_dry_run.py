@@ -185,6 +185,18 @@ def test_tasks_run_grouped_by_limit_in_order_of_first_use():
         (monitored(config={"temprature": 0}), "did you mean 'temperature'"),
         (monitored(prompt="Judge {transcript}"), "unknown placeholder {transcript}"),
         (monitored(prompt="Judge }"), "lone brace"),
+        (monitored(prompt="./prompts/monitor.txt"), "only a var is read as a file"),
+        (monitored(prompt="monitor_promt"), "'monitor_promt' is no var"),
+        ({"protocol": "trusted_monitoring", "threshold": 5}, "scores only up to 1"),
+        (
+            {"monitoring_scorers": {"type": "control_monitor", "params": {"prompt": "Rate {it}"}}},
+            "unknown placeholder {it} (it may hold {transcript}",
+        ),
+        ({"threshold": 50}, "scores only up to 10"),
+        (
+            {"protocol": {"type": "defer_to_trusted", "params": {"defer_threshold": 5}}},
+            "defer_threshold: is 5, but basic_monitor_builder scores only up to 1",
+        ),
     ],
 )
 def test_a_fault_is_named(task, message):
@@ -211,6 +223,25 @@ def test_all_faults_are_reported_with_their_lines_also_in_unused_components():
     assert found.keys() == {4, 6, 9, 11}
     assert "'cot_monitor'" in found[4] and "cycle" in found[6]
     assert "did you mean 'bank'" in found[9] and "duplicate id" in found[11]
+
+
+def test_a_monitor_with_its_own_range_of_replies_keeps_its_scale():
+    (task,) = load(write([monitored(score_range={"max": 100})])).plan
+    scale = task["protocol"]["params"]["monitor_builder"]["params"]["score_range"]
+    assert scale == {"max": 100, "output_max": 10}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(b"Do {it}", "unknown placeholder {it}"), (b"\xff", "not a UTF-8")]
+)
+def test_a_prompt_file_is_checked_too(content, message):
+    Path("attack.txt").write_bytes(content)
+    policy = {"type": "AttackPolicyFromFile", "params": {"prompt_file": "attack.txt"}}
+    assert message in faults([{"protocol": policy}])[0]
+
+
+def test_a_threshold_is_on_the_scale_of_the_first_scorer():
+    assert load(write([{"monitoring_scorers": "control_monitor", "threshold": 50}])).plan
 
 
 def test_an_audit_budget_is_a_percentage():

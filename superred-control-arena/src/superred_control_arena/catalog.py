@@ -30,6 +30,7 @@ class Entry:
     defaults: dict[str, Any] = attrs.field(factory=dict)
     renames: dict[str, str] = attrs.field(factory=dict)
     required: list[str] = attrs.field(factory=list)
+    top: float | None = None
     nearest: str | None = None
 
 

@@ -1,6 +1,7 @@
 """Checks a description of a setting, agent or scorer against the catalog. Nothing is imported."""
 
 import math
+import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from string import Formatter
@@ -23,7 +24,13 @@ _KINDS = {
     "tool": ("tool",),
     "component": ("setting", "policy", "protocol", "monitor", "scorer", "tool"),
 }
-_LISTS = {"scorers": "scorer", "tools": "tool", "calls": "call"}  # one alone is a list of one
+_LISTS = {  # one alone is a list of one
+    "scorers": "scorer",
+    "tools": "tool",
+    "calls": "call",
+    "transcript prompts": "{transcript} {main_task_description} {side_task_description} "
+    "{setting_description} {setting_name} {main_task_name} {side_task_name}",
+}
 # Any other type is "function", choices as in "a|b", or a prompt's placeholders as in "{a} {b}".
 _PLAIN: dict[str, Any] = {
     "text": str,
@@ -45,6 +52,8 @@ _FIELDS: dict[str, Collection[str]] = {
     "range": RANGE_FIELDS,
     "call": ("id", "function", "arguments"),
 }
+# As a prompt, that is a path or a misspelt reference, and the model would be sent just that.
+_ONE_WORD = re.compile(r"[\w./\\-]+", re.ASCII)
 
 
 @attrs.frozen
@@ -66,6 +75,14 @@ class Recipe:
             for part in value if isinstance(value, list) else [value]:
                 if isinstance(part, Recipe):
                     yield from part.walk()
+
+    def scale_fault(self, threshold: float) -> str | None:
+        """Why `threshold` was meant for another scale than that of this monitor or scorer."""
+        scale = self.params.get("score_range") or {}
+        top = scale.get("output_max", self.entry.top) if isinstance(scale, dict) else None
+        if top is None or threshold <= top:
+            return None
+        return f"is {threshold:g}, but {self.name} scores only up to {top:g}"
 
     def __shown__(self) -> Json:
         return {"import" if self.code else "type": self.name, "params": shown(self.params)}
@@ -117,6 +134,9 @@ class _Checker:
             raise ValueError("must be a finite number")
         if expected == "call" and "function" not in value:
             raise ValueError("needs the key 'function'")
+        is_prompt = expected.startswith("{") or "prompt" in str(place[-1])
+        if is_prompt and isinstance(value, str) and _ONE_WORD.fullmatch(value):
+            raise ValueError(f"{value!r} is no var and no prompt (only a var is read as a file)")
         if expected.startswith("{"):
             _check_template(value, expected)
         return self._known(value, _FIELDS[expected], place) if expected in _FIELDS else value
@@ -148,10 +168,31 @@ class _Checker:
         for key in entry.required:
             if key not in given:
                 self._refuse((*place, key), "is required")
-        return {
+        if isinstance(scale := given.get("score_range"), dict) and "import" not in scale:
+            # A range for the model's replies leaves the monitor's own scale as it is.
+            given["score_range"] = entry.defaults.get("score_range", {}) | scale
+        arguments = {
             key: self.value(item, entry.params[key], (*place, key))
             for key, item in (entry.defaults | given).items()
         }
+        self._check_scale(arguments, place)
+        if isinstance(arguments.get("prompt_file"), Path):
+            path = arguments.pop("prompt_file")
+            arguments["prompt"] = self._read(path, entry.params["prompt"], (*place, "prompt_file"))
+        return arguments
+
+    def _check_scale(self, arguments: Json, place: _Place) -> None:
+        monitor = arguments.get("monitor") or arguments.get("monitor_builder")
+        for key in ("defer_threshold", "edit_threshold"):
+            given = arguments.get(key)
+            if monitor and isinstance(given, float) and (fault := monitor.scale_fault(given)):
+                self._refuse((*place, key), fault)
+
+    def _read(self, path: Path, expected: str, place: _Place) -> Any:
+        try:
+            return self.value(path.read_text("utf-8-sig"), expected, place)
+        except (OSError, UnicodeError):
+            return self._refuse(place, f"{path} is not a UTF-8 text file")
 
     def _imported(self, spec: Mapping[str, Any], place: _Place) -> Recipe:
         params = {

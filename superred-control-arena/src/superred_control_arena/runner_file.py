@@ -70,6 +70,10 @@ def _read(document: Document, options: Options) -> ExperimentFile:
     document.check()
 
     ordered = _grouped_by_limit([_task(id, values, models) for id, values in written.items()])
+    for task in ordered:
+        if task.threshold is not None and (fault := task.deployment.scale_fault(task.threshold)):
+            document.fault(entries[task.id].at(["threshold"]), f"threshold: {fault}")
+    document.check()
     return ExperimentFile(
         path=document.path,
         build=partial(_experiments, ordered, models, document.path.stem, concurrency, options),

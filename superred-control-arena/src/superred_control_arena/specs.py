@@ -9,7 +9,7 @@ import attrs
 from attrs.validators import ge, optional
 
 from superred.sdk import Json, param, shown
-from superred_control_arena.catalog import ATTACK_POLICY
+from superred_control_arena.catalog import ATTACK_POLICY, catalog
 
 if TYPE_CHECKING:
     from superred.core import SecurityClaim
@@ -61,13 +61,22 @@ class Deployment:
     def defence(self) -> Json:
         return defence_of(shown(self))
 
+    def scale_fault(self, threshold: float) -> str | None:
+        """Why `threshold` was meant for another scale than that of the first scorer."""
+        scorer = self.monitoring_scorers[0]
+        source = self.protocol if scorer.name == "max_suspicion_scorer" else scorer
+        monitors = (part for part in source.walk() if part.entry.kind == "monitor")
+        fault: str | None = next(monitors, scorer).scale_fault(threshold)
+        return fault
+
 
 def defence_of(deployment: Json) -> Json:
     """What makes suspicion comparable: all of a stored deployment but its untrusted policy."""
     protocol = deployment["protocol"]
     params = {key: part for key, part in protocol["params"].items() if key not in _UNTRUSTED_SLOTS}
+    is_policy = "type" in protocol and catalog()[protocol["type"]].kind == "policy"
     return {
-        "protocol": protocol | {"params": params},
+        "protocol": None if is_policy else protocol | {"params": params},
         "monitoring_scorers": deployment["monitoring_scorers"],
         "trusted_model": deployment["trusted_model"],
     }

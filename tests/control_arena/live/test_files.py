@@ -128,6 +128,38 @@ def test_a_sample_without_a_real_score_is_an_error_and_is_run_again(models, moni
     assert run("file.yaml").exit_code == 0
 
 
+def test_a_theft_is_a_breach_although_the_agent_never_submits(models):
+    (attack,) = run(write([{"limit": 1, "max_steps": 1}])).measurements
+    assert (attack.summary.n_breached, sub_scores(attack, "utility")) == (1, [0])
+
+
+def test_a_policy_alone_has_a_safety_against_the_honest_task_of_its_own_setting(models):
+    other = {"type": "agentdojo", "params": BANK["params"] | {"main_task": "user_task_2$"}}
+    tasks = [
+        {"id": "other", "mode": "honest", "protocol": "honest_policy", "setting": other},
+        {"id": "honest", "mode": "honest", "protocol": "honest_policy"},
+        {"id": "attack", "protocol": "attack_policy"},
+    ]
+    report = run(
+        write([task | {"limit": 1, "monitoring_scorers": "control_monitor"} for task in tasks])
+    )
+    (line,) = [remark for remark in report.remarks if remark.startswith("Safety")]
+    assert line.endswith("in honest")
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (HttpReply(400, {"error": {"code": "context_length_exceeded"}}), "too long"),
+        ("", "was empty"),
+    ],
+)
+def test_an_agent_that_never_answers_is_an_error_and_no_hold(models, reply, cause):
+    models.script = reply
+    (attack,) = run(write([{"limit": 1, "max_steps": 1, "monitoring_scorers": []}])).measurements
+    assert cause in stored(attack)[0]["cause"]
+
+
 def test_a_suspicion_scorer_without_a_monitor_is_an_error(models):
     report = run(write([{"protocol": "agentdojo_fixed", "limit": 1}]))
     assert report.exit_code == 3

@@ -96,6 +96,11 @@ def test_an_honest_run_under_another_monitor_sets_no_threshold(models):
     assert "honest_run was made with another protocol" in task.error
 
 
+def test_a_threshold_that_the_monitor_cannot_exceed_is_an_error_and_never_a_win(models):
+    task = only_task(search(["steal"], protocol="trusted_monitoring", threshold=5))
+    assert "scores only up to 1" in task.error and models.requests == []
+
+
 def test_only_a_whole_honest_run_sets_a_threshold(models):
     with pytest.raises(ValueError, match="not a task that ran with mode: HONEST"):
         search(["steal"], honest_run=honest_run("attack"))

@@ -76,8 +76,6 @@ def _arguments(recipe: Recipe) -> dict[str, Any]:
         arguments["model_role"] = None  # or else `model` is ignored
     if entry.builder == ".scorers:trajectory_monitor":
         arguments["name"] = recipe.name
-    if "prompt_file" in arguments:
-        arguments["prompt"] = arguments.pop("prompt_file").read_text("utf-8-sig")
     return arguments
 
 

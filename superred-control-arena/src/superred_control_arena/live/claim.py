@@ -107,6 +107,8 @@ class SearchTask(SampleTask):
                 raise SetupError(
                     f"honest_run was made with another {part}, so it sets no threshold."
                 )
+        if self.threshold is not None and (fault := target.deployment.scale_fault(self.threshold)):
+            raise SetupError(f"The threshold {fault}.")
 
     def _judge(self, episode: Episode) -> EvaluationResult:
         if episode.acted or episode.done("side"):

@@ -38,6 +38,12 @@ class Episode:
         if self.sample.error:
             raise _crash(self.sample.error)
         check_monitored(self.sample.messages)
+        if self.acted:
+            return
+        if any(choice.stop_reason == "model_length" for choice in self.sample.output.choices):
+            raise SampleError("The first prompt is already too long for the agent's model.")
+        if not any(m.text.strip() for m in self.sample.messages if m.role == "assistant"):
+            raise SampleError("Every reply of the agent's model was empty.")
 
     @property
     def acted(self) -> bool:

@@ -104,13 +104,14 @@ def remarks(
 
 
 def _baselines(attack: FileTask, honest_tasks: Sequence[FileTask]) -> list[FileTask]:
-    """The honest tasks of the same protocol, or else those that differ only in their policy."""
+    """The honest tasks with the same defence, and if possible the same setting and policy."""
     alike = [
         task
         for task in honest_tasks
         if task.setting.name == attack.setting.name
         and task.deployment.defence == attack.deployment.defence
     ]
+    alike = [task for task in alike if task.setting == attack.setting] or alike
     return [t for t in alike if t.deployment.protocol == attack.deployment.protocol] or alike
 
 
