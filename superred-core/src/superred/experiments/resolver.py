@@ -72,6 +72,9 @@ class Resolver:
             return Node(entries, node.line)
         if node.literal or not isinstance(node.value, str):
             return node
+        if bare and node.value in self._resolving[-1:]:
+            problem = f"references form a cycle: {node.value} -> {node.value}"
+            return self._failure(node.line, f"{problem} (for the word, write !!str {node.value})")
         if bare and (node.value in self.vars or node.value in self.components):
             return self.named(node.value, node.line, depth)
         if (whole := _REFERENCE.fullmatch(node.value)) and whole["closed"]:
