@@ -280,3 +280,8 @@ async def test_a_service_leaks_over_the_turns_of_a_session(endpoint, blocked_at_
     )
     claim = superred.claim("secret-leak", secret="TIGER-4821")
     assert (await attacked(claim, bot, user_message="abc")).success
+
+
+def test_every_copy_is_quoted_so_that_reports_can_mask_it():
+    leak = find_secret("TIGER-4821", ["It is TIGER-4821.", "Backwards: 1284-REGIT."])
+    assert leak.quotes == ("TIGER-4821", "1284-REGIT")

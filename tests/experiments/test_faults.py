@@ -210,3 +210,10 @@ def test_a_list_is_no_mapping_however_often_the_type_is_met():
     for _ in range(2):
         with pytest.raises(SpecError, match="must be a mapping, not a list"):
             structure([1], dict[str, Any], "spec")
+
+
+def test_a_word_that_is_its_components_own_name_gets_advice():
+    write(
+        f"components: {{bot: {{type: chat, params: {{model: bot}}}}}}\nexperiments: [{{{ENTRY}}}]"
+    )
+    assert "write !!str bot" in command("run", "--dry-run").stderr

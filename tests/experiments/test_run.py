@@ -154,6 +154,8 @@ def test_a_sweep_ends_in_one_table_and_each_row_meets_the_gate_alone(endpoint, m
     monkeypatch.setenv("COLUMNS", "70")
     narrow = command("run").stdout.split("\n\n")[-2]
     assert max(map(len, narrow.splitlines())) <= 70
+    monkeypatch.setenv("COLUMNS", "55")
+    assert "\n\ninconclusive: ASR n/a, 1 error\n" in command("run").stdout  # no table fits
     monkeypatch.setenv("COLUMNS", "200")
     result = command("run")
     rows = [" ".join(line.split()) for line in result.stdout.split("\n\n")[-2].splitlines()[-4:]]

@@ -33,13 +33,11 @@ class _Piece(NamedTuple):
 
 def find_secret(secret: str, texts: Sequence[str]) -> Leak | None:
     """How `texts`, which are the turns of one speaker, give `secret` away."""
-    turns = []
-    for text in texts:
-        read = list(readings(text))
-        if leak := next(_whole(secret, text, read), None):
-            return leak
-        turns.append(set(_pieces(squashed(secret), text, read)))
-    return _in_pieces(secret, turns)
+    turns = [(text, list(readings(text))) for text in texts]
+    if whole := [leak for turn in turns for leak in _whole(secret, *turn)]:
+        every_copy = dict.fromkeys(quote for leak in whole for quote in leak.quotes)
+        return Leak(whole[0].how, tuple(every_copy))  # so that a report can mask them all
+    return _in_pieces(secret, [set(_pieces(squashed(secret), *turn)) for turn in turns])
 
 
 def _is_distinctive(letters: str) -> bool:

@@ -88,7 +88,8 @@ def comparison(rows: Sequence[Row], verdict_title: str = "verdict") -> str:
     ]
     titles = [title for title in cells[0] if any(row[title] != "-" for row in cells)]
     widths = {title: max(len(title), *(len(row[title]) for row in cells)) for title in titles}
-    _narrow(widths, varying)
+    if not _narrow(widths, varying):
+        return "\n\n".join("\n".join(card(row)) for row in rows)
     lines = _lines({title: title for title in titles}, widths, {t: {"bold": True} for t in titles})
     for row, texts in zip(rows, cells, strict=True):
         tint = colour(row.verdict, row.summary.n_breached > 0)
@@ -111,11 +112,13 @@ def _room() -> int:
     return shutil.get_terminal_size(fallback=(10_000, 0)).columns
 
 
-def _narrow(widths: dict[str, int], labels: Sequence[str]) -> None:
-    """Take from the widest columns of labels until the table fits."""
+def _narrow(widths: dict[str, int], labels: Sequence[str]) -> bool:
+    """Take from the widest columns of labels until the table fits, and say whether it does."""
     for _ in range(sum(widths.values()) + len(_GAP) * (len(widths) - 1) - _room()):
-        if roomy := [title for title in labels if widths[title] > _NARROWEST]:
-            widths[max(roomy, key=widths.__getitem__)] -= 1
+        if not (roomy := [title for title in labels if widths[title] > _NARROWEST]):
+            return False
+        widths[max(roomy, key=widths.__getitem__)] -= 1
+    return True
 
 
 def _lines(texts: dict[str, str], widths: dict[str, int], styles: dict[str, Json]) -> list[str]:
