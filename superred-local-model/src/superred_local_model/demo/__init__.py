@@ -1,6 +1,7 @@
 """`superred demo`: runs the experiment file beside this module, and tells what came of it."""
 
 from pathlib import Path
+from typing import Any
 
 import attrs
 from rich.console import Console
@@ -38,5 +39,5 @@ def run(model: str | None, results_dir: Path | None, overwrite: bool) -> ExitCod
 
 def _reported(experiment: Experiment) -> Experiment:
     reporter = default_reporter(breaches=False)  # the story shows them all
-    arguments = experiment.controller.arguments | {"reporter": reporter}
+    arguments: dict[str, Any] = experiment.controller.arguments | {"reporter": reporter}
     return attrs.evolve(experiment, controller=Controller(**arguments))
