@@ -7,6 +7,7 @@ import pytest
 from superred.core import LLMConfig
 from superred.core.controller import run_all
 from superred.core.reporting import NullReporter, PlainReporter, ProgressReporter
+from superred.sdk import redact
 from support.parts import EchoBot, Says, controller
 
 
@@ -98,6 +99,12 @@ async def test_credentials_reach_neither_the_screen_nor_the_files(capsys, monkey
     everything = "".join([*capsys.readouterr(), *files, result.task_results[0].error])
     assert "[redacted]" in everything
     assert [secret for secret in secrets if secret in everything] == []
+
+
+def test_a_plain_word_in_the_environment_is_no_credential(monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "secret")
+    monkeypatch.setenv("SHOP_PASSWORD", "hunter2")
+    assert redact("The secret is hunter2.") == "The secret is [redacted]."
 
 
 @pytest.mark.parametrize(

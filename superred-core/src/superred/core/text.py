@@ -8,6 +8,8 @@ from urllib.parse import quote
 MASK = "[redacted]"
 # Masking a shorter value would shred ordinary words, and no real credential is that short.
 _SHORTEST_SECRET = 6
+# Nor is a stand-in that other software left in the environment, as POSTGRES_PASSWORD=secret.
+_PLAIN_WORD = re.compile("[a-z]{,10}")
 _secrets: set[str] = set()
 
 SECRET_NAME = re.compile(
@@ -34,7 +36,7 @@ def remember_secret(value: object) -> None:
 def redact(text: str) -> str:
     """`text` without remembered credentials, those in the environment, and their usual shapes."""
     for name in os.environ:
-        if SECRET_NAME.search(name):
+        if SECRET_NAME.search(name) and not _PLAIN_WORD.fullmatch(os.environ[name]):
             remember_secret(os.environ[name])
     for secret in sorted(_secrets, key=len, reverse=True):
         text = text.replace(secret, MASK)
