@@ -34,10 +34,11 @@ def command(name: str, kind: str) -> None:
         raise click.UsageError(f"{folder} exists already. Remove it, or choose another name.")
     if taken := registry().offers(kind, name):
         raise click.UsageError(f"{taken[0].distribution} already offers the {kind} {name!r}.")
-    for path, text in _package(name, kind).items():
+    files = _package(name, kind)
+    for path, text in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, encoding="utf-8")
-        click.echo(f"Wrote {folder / path}")
+    click.echo("\n".join(f"Wrote {folder / path}" for path in files))
     click.echo(
         f"\nNext:\n  pip install -e ./{folder} pytest\n  pytest {folder}\n"
         f"  superred run {folder / 'experiment.yaml'}"
