@@ -122,6 +122,9 @@ class Engine:
         with self._changed:
             self._exiting = True
             self._changed.wait_for(lambda: not self._busy_lanes)
+            # Its threads enter Python once more after a batch, to free the callback. Dropping
+            # the generator joins them.
+            self._generator = None
 
 
 @contextmanager
