@@ -32,7 +32,7 @@ def page(browser):
     """A tab. The test fails if a script raises, or if the page breaks its own security policy."""
     with browser.new_context() as context:
         tab, problems = context.new_page(), []
-        tab.on("pageerror", problems.append)
+        tab.on("pageerror", lambda error: problems.append(error))
         tab.on("console", lambda said: "Policy" in said.text and problems.append(said.text))
         yield tab
     assert not problems
