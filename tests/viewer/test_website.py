@@ -244,7 +244,7 @@ def test_a_tree_of_0_3_0_opens_with_its_snapshot(page):
         page.goto(root)
         page.get_by_role("link", name="Echo bot · fruit").click()
         expect(page.locator(".scorecard")).to_contain_text("1 of 3 tasks; 95% interval 6.1% to")
-        page.get_by_text("previous_01").click()
+        page.get_by_text("previous_01", exact=True).click()
         expect(page.get_by_text("An earlier snapshot")).to_be_visible()
         page.get_by_role("link", name="Make it say PINEAPPLE").click()
         expect(page.locator(".turn .text")).to_have_text(["try 2", "echo: try 2"])
