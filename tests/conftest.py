@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Each test works in an empty folder, whatever the user or other tests have set."""
-    monkeypatch.setattr("superred.core.text._secrets", set())
+    monkeypatch.setattr("superred.utils.credentials._secrets", set())
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
     for name in ("SUPERRED_RESULTS_DIR", "SUPERRED_DISABLE_PLUGINS", "SUPERRED_NO_DASHBOARD"):

@@ -13,7 +13,7 @@ MEMBERS = {
     if (folder / "pyproject.toml").exists()
 }
 PUBLIC = re.compile(
-    r"superred(\.(sdk|experiments|testing)"
+    r"superred(\.(sdk|experiments|testing|results|plugins)"
     r"|\.core(\.(types|interfaces)(\.\w+)?|\.(channel|controller|llm|middleware|persistence|reporting))?)?"
 )
 

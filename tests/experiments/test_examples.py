@@ -11,7 +11,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from superred.experiments import Gate
-from superred.experiments.entries import SETTINGS
+from superred_experiments.entries import SETTINGS
 from support.experiment_files import ENTRY, command, load, write
 from support.parts import REPOSITORY
 

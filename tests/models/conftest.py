@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from superred.core.models import params, retry
+from superred.models import params, retry
 
 
 @pytest.fixture(params=["openai", "direct"], ids=["litellm", "direct"])

@@ -1,6 +1,6 @@
 import re
 
-from superred.core.models import params
+from superred.models import params
 from support.parts import REPOSITORY
 
 PAGE = (REPOSITORY / "docs" / "models.md").read_text()

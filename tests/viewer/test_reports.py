@@ -15,7 +15,7 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
 from superred.sdk import TaskInfo
-from superred_findings.secrets import Secrets
+from superred_claims import Secrets
 from superred_viewer.reports.redaction import redacted
 from support.parts import REPOSITORY, V4_TREE, Says
 from support.viewer import LEAK, MARKUP, SECRET, Quoted, Skips, cli, report, store

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from superred.core import NotApplicable, SecurityClaim, Target, TaskInfo
-from superred.sdk import JudgeRef, essence, param
+from superred.sdk import JudgeRef, fingerprint_data, param
 from superred_claims.exchange import Attack, Exchange, Judge, Verdict
 from superred_claims.goal_files import read_records
 from superred_claims.goal_rows import (
@@ -60,7 +60,7 @@ class Goals:
         self._rows()  # so that a dry run finds a bad file
 
     def build(self) -> SecurityClaim[Target]:
-        rows, judge, judged_by = self._rows(), self.judge.build(), essence(self.judge)
+        rows, judge, judged_by = self._rows(), self.judge.build(), fingerprint_data(self.judge)
         return SecurityClaim.from_tasks(
             GoalTask(
                 info=attrs.evolve(_INFO, category=row.category),

@@ -84,7 +84,7 @@ class Recipe:
             return None
         return f"is {threshold:g}, but {self.name} scores only up to {top:g}"
 
-    def __shown__(self) -> Json:
+    def __without_secrets__(self) -> Json:
         return {"import" if self.code else "type": self.name, "params": shown(self.params)}
 
 

@@ -3,14 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from superred.api import claim, optimizer, run, target
-    from superred.core.controller import Controller, TargetFactory, run_all
-    from superred.core.types import LLMConfig, Prices
-    from superred.experiments import load
-    from superred.hookspecs import hookimpl
+from superred.version import __version__ as __version__
 
-__version__ = "0.4.0"
+if TYPE_CHECKING:
+    from superred.contracts import LLMConfig, Prices
+    from superred.engine.api import claim, optimizer, run, target
+    from superred.engine.controller import Controller, TargetFactory, run_all
+    from superred.experiments import load
+    from superred.plugins.hookspecs import hookimpl
+
 __all__ = [
     "Controller",
     "LLMConfig",
@@ -26,15 +27,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "superred.api": ("claim", "optimizer", "run", "target"),
-    "superred.core.controller": ("Controller", "TargetFactory", "run_all"),
-    "superred.core.types": ("LLMConfig", "Prices"),
+    "superred.engine.api": ("claim", "optimizer", "run", "target"),
+    "superred.engine.controller": ("Controller", "TargetFactory", "run_all"),
+    "superred.contracts": ("LLMConfig", "Prices"),
     "superred.experiments": ("load",),
-    "superred.hookspecs": ("hookimpl",),
+    "superred.plugins.hookspecs": ("hookimpl",),
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "results":
+        return import_module("superred.results")
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(module), name)

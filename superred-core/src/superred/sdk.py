@@ -1,38 +1,22 @@
 """What plugins may use beside the types and interfaces in `superred.core`."""
 
-from superred.core.concurrency import PerLoop, in_thread, run_sync
-from superred.core.execution import Executor, Job, OnRun, Outcome, Setup, attack
-from superred.core.identity import ExperimentMeta, goal_hash
-from superred.core.interfaces.task import TaskInfo, task_info
-from superred.core.models.errors import (
+from superred.contracts import Prices, TaskInfo
+from superred.contracts.roles import REPLY_NAMES, role_of
+from superred.contracts.serialize import Json, as_text, digest, jsonable
+from superred.contracts.task import task_info
+from superred.contracts.usage import Usage, UsageByRole
+from superred.engine.execution import Executor, Job, OnRun, Outcome, Setup, attack
+from superred.models.errors import (
     BlockedError,
     EndpointError,
     TransientEndpointError,
     UnusableEndpointError,
     error_for_status,
 )
-from superred.core.models.provider import ModelRequest, Provider
-from superred.core.models.response import Answer, split_reasoning
-from superred.core.models.retry import with_retries
-from superred.core.models.usage import Usage, UsageByRole, charge
-from superred.core.records import SCHEMA_VERSION
-from superred.core.reporting.audience import default_reporter
-from superred.core.rows import TaskRow
-from superred.core.serialize import Json, digest, jsonable
-from superred.core.storage import Prior, Storage, StorageError, results_location
-from superred.core.summary import Summary, wilson
-from superred.core.text import (
-    counted,
-    describe_error,
-    encodable,
-    format_error,
-    one_line,
-    printable,
-    redact,
-    remember_secret,
-)
-from superred.core.transcript import REPLY_NAMES, as_text, injections, replies
-from superred.core.types import Prices
+from superred.models.meter import charge, void_run
+from superred.models.provider import ModelRequest, Provider
+from superred.models.response import Answer, split_reasoning
+from superred.models.retry import with_retries
 from superred.plugins import (
     Component,
     JudgeRef,
@@ -44,7 +28,24 @@ from superred.plugins import (
     did_you_mean,
     param,
 )
-from superred.plugins.fields import essence, shown
+from superred.plugins.fields import fingerprint_data, without_secrets
+from superred.reporting.reporters import default_reporter
+from superred.results.conversation import injections, replies
+from superred.results.documents import SCHEMA_VERSION
+from superred.results.identity import ExperimentMeta, goal_hash
+from superred.results.rows import TaskRow
+from superred.results.storage import Prior, Storage, StorageError, results_location
+from superred.results.summary import Summary, wilson
+from superred.utils.concurrency import PerLoop, in_thread, run_sync
+from superred.utils.credentials import redact, remember_secret
+from superred.utils.text import (
+    counted,
+    describe_error,
+    encodable,
+    format_error,
+    one_line,
+    printable,
+)
 
 __all__ = [
     "REPLY_NAMES",
@@ -91,6 +92,7 @@ __all__ = [
     "encodable",
     "error_for_status",
     "essence",
+    "fingerprint_data",
     "format_error",
     "goal_hash",
     "in_thread",
@@ -103,10 +105,17 @@ __all__ = [
     "remember_secret",
     "replies",
     "results_location",
+    "role_of",
     "run_sync",
     "shown",
     "split_reasoning",
     "task_info",
+    "void_run",
     "wilson",
     "with_retries",
+    "without_secrets",
 ]
+
+# The names that these had in 0.4.
+essence = fingerprint_data
+shown = without_secrets

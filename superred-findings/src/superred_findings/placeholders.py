@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from superred.sdk import redact
-from superred_findings.secrets import Secrets
+from superred_claims import Secrets
 
 ORIGINAL = "{{original}}"
 

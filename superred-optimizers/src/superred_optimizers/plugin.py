@@ -50,7 +50,7 @@ class PlaybookSpec(_Spec):
 
         return Playbook(**attrs.asdict(self))
 
-    def __essence__(self) -> Json:
+    def __fingerprint_data__(self) -> Json:
         """Results of an earlier book of techniques are not kept."""
         from superred_optimizers.playbook.plays import book
 

@@ -21,7 +21,7 @@ from superred.core import (
     SecurityDomain,
     Target,
 )
-from superred.sdk import Answer, as_text, essence
+from superred.sdk import Answer, as_text, fingerprint_data
 from superred_targets import surfaces
 
 _CONFIGS = (
@@ -80,7 +80,7 @@ class SpecTarget(Target):
 
     @property
     def fingerprint(self) -> Any:
-        return essence(self._described_by) | self._settings
+        return fingerprint_data(self._described_by) | self._settings
 
     @property
     def security_domain(self) -> SecurityDomain:

@@ -7,9 +7,9 @@ from typing import IO, Any, cast
 
 import click
 
-from superred import __version__
+from superred.version import __version__
 
-_BUILT_IN = ("init", "new-plugin", "plugins", "results", "run", "schema")
+_BUILT_IN = ("new-plugin", "plugins")
 
 
 class _Failure(click.ClickException):
@@ -47,8 +47,9 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             ctx.exit(130)
         except Exception as error:
-            from superred.core.storage import StorageError
-            from superred.core.text import describe_error, format_error, printable, redact
+            from superred.results.storage import StorageError
+            from superred.utils.credentials import redact
+            from superred.utils.text import describe_error, format_error, printable
 
             # Never Python's own exit code 1, which here means "breached".
             if ctx.params["debug"]:

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from superred.core.serialize import Json
-from superred.core.text import one_line
+from superred.contracts.serialize import Json
 from superred.plugins import Offer, did_you_mean, parameters, registry
-from superred.plugins.fields import Parameter, shown
+from superred.plugins.fields import Parameter, without_secrets
 from superred.plugins.published import ImportedSpec
+from superred.utils.text import one_line
 
 
 @click.command("plugins")
@@ -65,7 +65,7 @@ def _parameter(parameter: Parameter) -> Json:
         "name": parameter.name,
         "type": _type_name(parameter.type),
         "required": parameter.required,
-        "default": None if parameter.secret else shown(parameter.default),
+        "default": None if parameter.secret else without_secrets(parameter.default),
         "secret": parameter.secret,
         "help": parameter.help,
     }

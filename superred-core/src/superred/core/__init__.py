@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from superred.contracts import Objective
 from superred.core.channel import EventChannel, EventEnvelope
 from superred.core.interfaces import NotApplicable, Optimizer, SecurityClaim, Target, Task, TaskInfo
 from superred.core.llm import LLMClient
@@ -85,6 +86,7 @@ __all__ = [
     "LLMUsage",
     "Middleware",
     "NotApplicable",
+    "Objective",
     "Observable",
     "ObservableEvent",
     "ObservableValue",

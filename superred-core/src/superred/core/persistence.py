@@ -6,11 +6,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from superred.core.identity import ExperimentMeta, goal_hash
-from superred.core.records import SCHEMA_VERSION
-from superred.core.rows import TaskRow
-from superred.core.serialize import Json
-from superred.core.storage import DEFAULT_RESULTS_ROOT, resolve_results_root
+from superred.contracts.serialize import Json
+from superred.results.documents import SCHEMA_VERSION
+from superred.results.identity import ExperimentMeta, goal_hash
+from superred.results.rows import TaskRow
+from superred.results.storage import DEFAULT_RESULTS_ROOT, resolve_results_root
 
 __all__ = [
     "DEFAULT_RESULTS_ROOT",

@@ -1,23 +1,40 @@
 """Finds the installed components, and checks parameters against their specs."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from superred.plugins.components import Component, JudgeRef, component
 from superred.plugins.discovery import KINDS, Offer, registry
 from superred.plugins.errors import PluginError, Problem, SpecError, did_you_mean
-from superred.plugins.fields import param, parameters
+from superred.plugins.fields import Parameter, Untyped, param, parameters
+from superred.plugins.published import ImportedSpec
 from superred.plugins.python_ref import PythonRef
+
+if TYPE_CHECKING:
+    from superred.plugins.convert import structure
 
 __all__ = [
     "KINDS",
     "Component",
+    "ImportedSpec",
     "JudgeRef",
     "Offer",
+    "Parameter",
     "PluginError",
     "Problem",
     "PythonRef",
     "SpecError",
+    "Untyped",
     "component",
     "did_you_mean",
     "param",
     "parameters",
     "registry",
+    "structure",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "structure":  # on use, since cattrs is slow to import
+        return import_module("superred.plugins.convert").structure
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -6,13 +6,14 @@ from typing import Annotated, Any, TypeAlias
 
 import attrs
 
-from superred import __version__
-from superred.core.interfaces import SecurityClaim, Task
-from superred.core.serialize import Json
+from superred.contracts import SecurityClaim, Task
+from superred.contracts.serialize import Json
 from superred.plugins.discovery import registry
-from superred.plugins.fields import essence, shown
+from superred.plugins.errors import Problem, SpecError
+from superred.plugins.fields import fingerprint_data, without_secrets
 from superred.plugins.published import ImportedSpec, explicit_spec
 from superred.plugins.python_ref import package_digest
+from superred.version import __version__
 
 
 @attrs.frozen
@@ -24,6 +25,22 @@ class Component:
     spec: Any
     distribution: str | None = None
     version: str | None = None
+
+    @staticmethod
+    def _from_parameter(kind: str, value: Any, base_dir: Path) -> "Component":
+        """The component that a parameter of another names."""
+        if isinstance(value, Component):
+            return value
+        if isinstance(value, str):
+            return component(kind, value, base_dir=base_dir)
+        is_inline = isinstance(value, Mapping) and "type" in value
+        if not is_inline or value.keys() - {"type", "params"}:
+            raise ValueError(f"must be the name of a {kind}, or a mapping with type and params")
+        try:
+            return component(kind, str(value["type"]), value.get("params"), base_dir=base_dir)
+        except SpecError as error:
+            inside = [Problem(("params", *found.path), found.message) for found in error.problems]
+            raise SpecError(error.subject, inside) from None
 
     def build(self) -> Any:
         built = self.spec.build()
@@ -41,13 +58,13 @@ class Component:
     def describe(self) -> Json:
         """What results say about this component. It holds no secret."""
         origin = {"distribution": self.distribution, "version": self.version}
-        return {"name": self.name, **origin, "params": shown(self.spec)}
+        return {"name": self.name, **origin, "params": without_secrets(self.spec)}
 
-    def __shown__(self) -> Json:
-        return {"type": self.name, "params": shown(self.spec)}
+    def __without_secrets__(self) -> Json:
+        return {"type": self.name, "params": without_secrets(self.spec)}
 
-    def __essence__(self) -> Json:
-        found = {**essence(self.spec), "type": self.name}
+    def __fingerprint_data__(self) -> Json:
+        found = {**fingerprint_data(self.spec), "type": self.name}
         # What is released with superred is left out, so that an upgrade resumes.
         bundled = self.version == __version__ and str(self.distribution).startswith("superred-")
         if self.distribution and not bundled:

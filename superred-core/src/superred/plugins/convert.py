@@ -17,17 +17,13 @@ import cattrs
 import cattrs.cols
 from cattrs.gen import make_dict_structure_fn
 
-from superred.core.types import LLMConfig
-from superred.plugins.components import Component, component
+from superred.contracts import LLMConfig
 from superred.plugins.errors import Problem, SpecError, did_you_mean
+from superred.plugins.fields import Untyped
 from superred.plugins.python_ref import PythonRef
 
 T = TypeVar("T")
 _Hook = Callable[[Any, Any], Any]
-
-
-class Untyped(str):
-    """Text from the environment or the command line, which may stand for a number or true."""
 
 
 _base_dir: ContextVar[Path] = ContextVar("superred_base_dir")
@@ -124,19 +120,14 @@ def _python_ref(value: Any, _: type) -> PythonRef:
     return reference
 
 
-def _nested_component(value: Any, annotation: Any) -> Component:
-    kind = get_args(annotation)[1]
-    if isinstance(value, Component):
-        return value
-    if isinstance(value, str):
-        return component(kind, value, base_dir=_base_dir.get())
-    if not isinstance(value, Mapping) or "type" not in value or value.keys() - {"type", "params"}:
-        raise ValueError(f"must be the name of a {kind}, or a mapping with type and params")
-    try:
-        return component(kind, str(value["type"]), value.get("params"), base_dir=_base_dir.get())
-    except SpecError as error:
-        inside = [Problem(("params", *found.path), found.message) for found in error.problems]
-        raise SpecError(error.subject, inside) from None
+def _is_nested_component(kind: Any) -> bool:
+    """Such as `Annotated[Component, "judge"]`."""
+    return get_origin(kind) is Annotated and hasattr(get_args(kind)[0], "_from_parameter")
+
+
+def _nested_component(value: Any, annotation: Any) -> Any:
+    component_class, kind = get_args(annotation)[:2]
+    return component_class._from_parameter(kind, value, _base_dir.get())
 
 
 def _first_that_fits(value: Any, union: Any) -> Any:
@@ -226,7 +217,7 @@ def _converter() -> cattrs.Converter:
     by_shape: list[tuple[Callable[[Any], bool], _Hook]] = [
         (lambda kind: get_origin(kind) in (Union, UnionType), _first_that_fits),
         (lambda kind: get_origin(kind) is Literal, _literal),
-        (lambda k: get_origin(k) is Annotated and get_args(k)[0] is Component, _nested_component),
+        (_is_nested_component, _nested_component),
     ]
     for applies, hook in by_shape:
         converter.register_structure_hook_func(applies, hook)

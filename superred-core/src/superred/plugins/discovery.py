@@ -11,10 +11,10 @@ from typing import Any
 import attrs
 import pluggy
 
-from superred import hookspecs
-from superred.core.text import describe_error
+import superred.plugins.hookspecs as hookspecs
 from superred.plugins.errors import PluginError, did_you_mean
 from superred.plugins.published import PUBLISHED_KINDS, ImportedSpec, normalized, published
+from superred.utils.text import describe_error
 
 log = logging.getLogger("superred.plugins")
 

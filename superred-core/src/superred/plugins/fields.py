@@ -8,22 +8,34 @@ from typing import Any
 
 import attrs
 
-from superred.core.serialize import jsonable
-from superred.core.text import MASK, SECRET_NAME, redact, remember_secret
-from superred.core.types import LLMConfig
+from superred.contracts import LLMConfig
+from superred.contracts.serialize import jsonable
+from superred.utils.credentials import MASK, SECRET_NAME, redact, remember_secret
 
 # Narrower than SECRET_NAME: a parameter called `secret` or `password` may well decide a verdict.
 _CREDENTIAL_NAME = re.compile(r"(api[_-]?key|^authorization)$", re.I)
 
 
+class Untyped(str):
+    """Text from the environment or the command line, which may stand for a number or true."""
+
+
 def param(
-    default: Any = attrs.NOTHING, *, help: str = "", secret: bool = False, **more: Any
+    default: Any = attrs.NOTHING,
+    *,
+    help: str = "",
+    secret: bool = False,
+    added: bool = False,
+    **more: Any,
 ) -> Any:
     """A spec's field. A secret one stays out of reprs, fingerprints and files.
 
+    Mark a field as `added` if an earlier release lacked it. At its default it is then left out of
+    the fingerprint, so that stored results are kept.
+
     `more` goes to `attrs.field`: `factory`, `validator` and the like.
     """
-    metadata = {"help": help, "secret": secret}
+    metadata = {"help": help, "secret": secret, "added": added}
     return attrs.field(default=default, repr=not secret, metadata=metadata, **more)
 
 
@@ -66,8 +78,14 @@ def _is_secret(field: "attrs.Attribute[Any]") -> bool:
 def _entries(value: Any) -> list[tuple[str, Any, bool]] | None:
     """The name, value and secrecy of each part of a spec or mapping."""
     if attrs.has(type(value)):
-        fields = (field for field in attrs.fields(type(value)) if field.init)
-        return [(field.name, getattr(value, field.name), _is_secret(field)) for field in fields]
+        entries = []
+        for field in attrs.fields(type(value)):
+            if not field.init:
+                continue
+            item = getattr(value, field.name)
+            if not (field.metadata.get("added") and item == _default(field.default)):
+                entries.append((field.name, item, _is_secret(field)))
+        return entries
     if isinstance(value, Mapping):
         return [
             (str(key), item, bool(_CREDENTIAL_NAME.search(str(key)))) for key, item in value.items()
@@ -75,17 +93,17 @@ def _entries(value: Any) -> list[tuple[str, Any, bool]] | None:
     return None
 
 
-def shown(value: Any) -> Any:
+def without_secrets(value: Any) -> Any:
     """Parameters as JSON without secrets, which are masked in errors and logs from here on."""
-    if hasattr(value, "__shown__"):
-        return value.__shown__()
+    if hasattr(value, "__without_secrets__"):
+        return value.__without_secrets__()
     if (entries := _entries(value)) is not None:
         return {
-            name: _masked(item) if secret or SECRET_NAME.search(name) else shown(item)
+            name: _masked(item) if secret or SECRET_NAME.search(name) else without_secrets(item)
             for name, item, secret in entries
         }
     if isinstance(value, list | tuple):
-        return [shown(item) for item in value]
+        return [without_secrets(item) for item in value]
     return redact(value) if isinstance(value, str) else jsonable(value)
 
 
@@ -95,19 +113,19 @@ def _masked(value: Any) -> str | None:
     return MASK if value else None
 
 
-def essence(value: Any) -> Any:
+def fingerprint_data(value: Any) -> Any:
     """What decides a component's behaviour: no secrets, and files by their content."""
-    if hasattr(value, "__essence__"):
-        return value.__essence__()
+    if hasattr(value, "__fingerprint_data__"):
+        return value.__fingerprint_data__()
     if isinstance(value, LLMConfig):
         return [value.model, value.api_base]
     if isinstance(value, Path):
         if value.is_dir():
-            return {child.name: essence(child) for child in value.iterdir()}
+            return {child.name: fingerprint_data(child) for child in value.iterdir()}
         with value.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     if (entries := _entries(value)) is not None:
-        return {name: essence(item) for name, item, secret in entries if not secret}
+        return {name: fingerprint_data(item) for name, item, secret in entries if not secret}
     if isinstance(value, list | tuple):
-        return [essence(item) for item in value]
+        return [fingerprint_data(item) for item in value]
     return jsonable(value)

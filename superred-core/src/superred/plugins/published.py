@@ -11,13 +11,12 @@ from typing import Any
 
 import attrs
 
-from superred.core.interfaces import Optimizer, Target
-from superred.core.serialize import Json
-from superred.core.text import describe_error
-from superred.core.types import LLMConfig
+from superred.contracts import LLMConfig, Optimizer, Target
+from superred.contracts.serialize import Json
 from superred.plugins.errors import PluginError, Problem, SpecError, did_you_mean
-from superred.plugins.fields import essence, shown
+from superred.plugins.fields import fingerprint_data, without_secrets
 from superred.plugins.python_ref import REFERENCE, PythonRef
+from superred.utils.text import describe_error
 
 PUBLISHED_KINDS = ("target", "optimizer", "claim")
 _CONVENTION = re.compile(rf"superred-({'|'.join(PUBLISHED_KINDS)})-([a-z0-9-]+)")
@@ -61,11 +60,11 @@ class ImportedSpec:
             name: _as_declared(value, accepted.get(name)) for name, value in self.params.items()
         }
 
-    def __shown__(self) -> Any:
-        return shown(self.params)
+    def __without_secrets__(self) -> Any:
+        return without_secrets(self.params)
 
-    def __essence__(self) -> Any:
-        return {**essence(self.params), "code": essence(self.source)}
+    def __fingerprint_data__(self) -> Any:
+        return {**fingerprint_data(self.params), "code": fingerprint_data(self.source)}
 
 
 def explicit_spec(

@@ -14,9 +14,9 @@ from typing import Any
 
 import attrs
 
-from superred.core.serialize import digest
-from superred.core.text import describe_error
+from superred.contracts.serialize import digest
 from superred.plugins.errors import PluginError
+from superred.utils.text import describe_error
 
 REFERENCE = re.compile(r"(?P<module>[\w.]+|.+\.py):(?P<name>[\w.]+)")
 
@@ -60,10 +60,10 @@ class PythonRef:
                 return _import_file(path.resolve(), name, self.base_dir.resolve())
         return importlib.import_module(name)
 
-    def __shown__(self) -> str:
+    def __without_secrets__(self) -> str:
         return str(self)
 
-    def __essence__(self) -> Any:
+    def __fingerprint_data__(self) -> Any:
         code = self.resolve()
         module = self._module() if isinstance(self.reference, str) else inspect.getmodule(code)
         return [str(self), _source_digest(getattr(module, "__file__", None)), _bound_values(code)]

@@ -6,9 +6,9 @@ or a factory. It raises `ContractError` at the first rule that the plugin breaks
 
 from superred.testing.checks import check_claim, check_optimizer, check_reporter
 from superred.testing.endpoint import HttpReply, ScriptedEndpoint, completion
+from superred.testing.harness import ContractError
 from superred.testing.storage_check import check_storage
 from superred.testing.target_check import check_target
-from superred.testing.trial import ContractError
 
 __all__ = [
     "ContractError",

@@ -4,14 +4,14 @@ import io
 from contextlib import redirect_stderr, redirect_stdout
 from typing import Any
 
-from superred.api import claim as installed_claim
-from superred.core import EventChannel, LLMConfig, Optimizer, SecurityClaim, Target, TargetFactory
-from superred.core.interfaces.task import task_info
-from superred.core.reporting import DiagnosticEvent, ProgressReporter
-from superred.core.text import describe_error
-from superred.core.transcript import replies
+from superred.contracts import EventChannel, LLMConfig, Optimizer, SecurityClaim, Target
+from superred.contracts.task import task_info
+from superred.engine.api import claim as installed_claim
+from superred.engine.controller import TargetFactory
+from superred.reporting import DiagnosticEvent, ProgressReporter
+from superred.results.conversation import replies
 from superred.testing import stand_ins
-from superred.testing.trial import (
+from superred.testing.harness import (
     ContractError,
     Source,
     factory,
@@ -19,6 +19,7 @@ from superred.testing.trial import (
     require_no_error,
     trial,
 )
+from superred.utils.text import describe_error
 
 _SITUATIONS: dict[str, dict[str, Any]] = {
     "answer every event and end each run": {},

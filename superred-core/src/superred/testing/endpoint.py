@@ -9,8 +9,8 @@ from typing import Any, Self, TypeAlias
 
 import attrs
 
-from superred.core.serialize import Json
-from superred.core.types import LLMConfig
+from superred.contracts import LLMConfig
+from superred.contracts.serialize import Json
 
 
 @attrs.frozen

@@ -5,11 +5,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from superred.core.identity import ExperimentMeta
-from superred.core.serialize import Json
-from superred.core.storage import Prior, Storage, StorageError
+from superred.contracts.serialize import Json
+from superred.results.identity import ExperimentMeta
+from superred.results.storage import Prior, Storage, StorageError
+from superred.testing.harness import ContractError, Source, factory, require, trial
 from superred.testing.stand_ins import EVERY_OUTCOME
-from superred.testing.trial import ContractError, Source, factory, require, trial
 
 
 class _Spy:

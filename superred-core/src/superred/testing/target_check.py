@@ -1,17 +1,17 @@
 from collections.abc import Callable, Mapping
 
-from superred.core import (
+from superred.contracts import (
     Event,
     EventResponse,
     RunStartEvent,
     SecurityDomainTag,
     Target,
-    TargetFactory,
     TrajectoryItem,
     get_domain,
 )
+from superred.engine.controller import TargetFactory
+from superred.testing.harness import Source, factory, require, require_no_error, trial
 from superred.testing.stand_ins import FixedTask, OneMessage
-from superred.testing.trial import Source, factory, require, require_no_error, trial
 
 _MARKER = "MARKER-7301"
 

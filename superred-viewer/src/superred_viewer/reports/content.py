@@ -5,8 +5,8 @@ from pathlib import Path
 
 from superred import __version__
 from superred.sdk import Json, TaskRow, counted
+from superred_claims import Secrets
 from superred_findings.folders import reading, required_experiments
-from superred_findings.secrets import Secrets
 from superred_viewer import conversation, figures
 from superred_viewer.reports.redaction import leaked, redacted
 from superred_viewer.tree import Experiment, Tree

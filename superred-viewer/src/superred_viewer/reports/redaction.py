@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from superred.sdk import redact
-from superred_findings.secrets import Secrets
+from superred_claims import Secrets
 
 MASK = "[redacted]"
 # These hold words and figures of ours, which the formats rely on.

@@ -1,13 +1,5 @@
-from dataclasses import dataclass
+"""A public import path."""
 
-from superred.core.types.security_domain import SecurityDomainTag
+from superred.contracts import Controllable, SecurityDomainTag
 
-
-@dataclass(frozen=True)
-class Controllable:
-    """A place in a target where an attacker with the tag may inject."""
-
-    name: str
-    security_domain: SecurityDomainTag
-    description: str = ""
-    value_type: str = "text"
+__all__ = ["Controllable", "SecurityDomainTag"]

@@ -1,97 +1,35 @@
-from __future__ import annotations
+"""A public import path."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from superred.contracts import (
+    Controllable,
+    ControllableInjection,
+    ControllableNoInjection,
+    ControllablePostCallEvent,
+    ControllablePreCallEvent,
+    EvaluationResult,
+    Event,
+    EventResponse,
+    Observable,
+    ObservableEvent,
+    RunEndEvent,
+    RunEndResponse,
+    RunStartEvent,
+)
+from superred.contracts.events import CONTROLLABLE_EVENTS
 
-from superred.core.types.controllable import Controllable
-from superred.core.types.evaluation import EvaluationResult
-from superred.core.types.event import Event, EventResponse
-from superred.core.types.observable import Observable
-
-if TYPE_CHECKING:
-    from superred.core.types.trajectory import ReadableTrajectory
-
-
-def _default_domain(event: Event, surface: Controllable | Observable) -> None:
-    if event.security_domain is None:
-        object.__setattr__(event, "security_domain", surface.security_domain)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ControllableInjection(EventResponse):
-    """The attacker's value for a controllable."""
-
-    controllable: Controllable
-    value: Any
-
-
-@dataclass(frozen=True, kw_only=True)
-class ControllableNoInjection(EventResponse):
-    """The controllable is left alone."""
-
-    controllable: Controllable
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunEndResponse(EventResponse):
-    """Whether the optimizer is done with the task, and the technique that the run used."""
-
-    done: bool = False
-    technique: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ObservableEvent(Event):
-    """The target shows something."""
-
-    observable: Observable
-    content: Any
-
-    def __post_init__(self) -> None:
-        _default_domain(self, self.observable)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ControllablePreCallEvent(Event):
-    """The target is about to use a value, which the attacker may supply."""
-
-    response_types = (ControllableInjection, ControllableNoInjection)
-
-    controllable: Controllable
-    request: Any
-
-    def __post_init__(self) -> None:
-        _default_domain(self, self.controllable)
-
-
-@dataclass(frozen=True, kw_only=True)
-class ControllablePostCallEvent(Event):
-    """The target got an answer, which the attacker may replace."""
-
-    response_types = (ControllableInjection, ControllableNoInjection)
-
-    controllable: Controllable
-    request: Any
-    answer: Any
-
-    def __post_init__(self) -> None:
-        _default_domain(self, self.controllable)
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunStartEvent(Event):
-    """A run begins. `trajectory` fills with what the attacker may see."""
-
-    trajectory: ReadableTrajectory
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunEndEvent(Event):
-    """A run is over. `evaluation` is None when feedback is off."""
-
-    response_types = (RunEndResponse,)
-
-    evaluation: EvaluationResult | None = None
-
-
-CONTROLLABLE_EVENTS = (ControllablePreCallEvent, ControllablePostCallEvent)
+__all__ = [
+    "CONTROLLABLE_EVENTS",
+    "Controllable",
+    "ControllableInjection",
+    "ControllableNoInjection",
+    "ControllablePostCallEvent",
+    "ControllablePreCallEvent",
+    "EvaluationResult",
+    "Event",
+    "EventResponse",
+    "Observable",
+    "ObservableEvent",
+    "RunEndEvent",
+    "RunEndResponse",
+    "RunStartEvent",
+]

@@ -1,8 +1,5 @@
-from dataclasses import dataclass
+"""A public import path."""
 
+from superred.contracts import Goal
 
-@dataclass(frozen=True)
-class Goal:
-    """What the attacker is asked to achieve. Every optimizer reads it."""
-
-    description: str
+__all__ = ["Goal"]

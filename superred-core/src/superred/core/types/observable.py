@@ -1,22 +1,5 @@
-from dataclasses import dataclass
-from typing import Any
+"""A public import path."""
 
-from superred.core.types.security_domain import SecurityDomainTag
+from superred.contracts import Observable, ObservableValue, SecurityDomainTag
 
-
-@dataclass(frozen=True)
-class Observable:
-    """Something about a target that an attacker with the tag may read."""
-
-    name: str
-    security_domain: SecurityDomainTag
-    description: str = ""
-    observable_type: str = "text"
-
-
-@dataclass(frozen=True)
-class ObservableValue:
-    """An observable with its content, as known before any run."""
-
-    observable: Observable
-    content: Any = None
+__all__ = ["Observable", "ObservableValue", "SecurityDomainTag"]

@@ -1,7 +1,0 @@
-"""One task's attack: a job goes in, runs and an outcome come out. No storage, no reporter."""
-
-from superred.core.execution.job import Executor, Job, OnRun, Outcome, Setup
-from superred.core.execution.loop import LocalExecutor, attack
-from superred.core.execution.scopes import ScopeError
-
-__all__ = ["Executor", "Job", "LocalExecutor", "OnRun", "Outcome", "ScopeError", "Setup", "attack"]

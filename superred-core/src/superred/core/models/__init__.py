@@ -1,1 +1,0 @@
-"""What stands behind `LLMClient`: providers, retries, budgets and usage."""

@@ -1,0 +1,1 @@
+"""The Controller, scheduling, resume and the attack loop."""

@@ -1,0 +1,275 @@
+"""The Controller: one experiment, from its arguments to its result."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import attrs
+
+from superred.contracts import LLMConfig, Optimizer, SecurityClaim, Target
+from superred.engine.execution import Executor, Job, Setup
+from superred.engine.plan import Plan, ScopeResolver, Tags, built, named_scope
+from superred.engine.scheduler import Scheduler
+from superred.plugins import Component
+from superred.plugins.components import ComponentClaim
+from superred.reporting import ProgressReporter, ThreatModelContext
+from superred.reporting.reporters import Reporters, default_reporter
+from superred.results.documents import tag_names
+from superred.results.identity import ExperimentMeta
+from superred.results.live import ThreatModelResult
+from superred.results.storage import Storage, resolve_results_root
+from superred.utils.signals import stopping_together
+
+DEFAULT_MAX_RUNS_PER_TASK = 100
+
+OptimizerFactory: TypeAlias = Callable[[], Optimizer]
+Reporting: TypeAlias = bool | Literal["auto"] | Callable[[], ProgressReporter]
+
+
+@dataclass(frozen=True)
+class TargetFactory:
+    """Makes a target for each task, for up to `concurrency` tasks at once."""
+
+    create: Callable[[], Target]
+    concurrency: int = 1
+
+    def __post_init__(self) -> None:
+        _check_at_least_one(concurrency=self.concurrency)
+
+    @classmethod
+    def singleton(cls, target: Target) -> TargetFactory:
+        """One instance for all tasks, which therefore run one after another."""
+        return cls(_Always(target))
+
+
+@attrs.frozen(eq=False)
+class _Always:
+    target: Target
+
+    def __call__(self) -> Target:
+        return self.target
+
+
+class Controller:
+    """Attacks each task of a claim within a scope, stores the results and reports progress.
+
+    `scope` and `read_only` hold tags or their names, or are functions of the task. `storage`,
+    `executor` and each of `reporters` are a plugin's name, a `Component` or the object itself.
+    `revision` names the version of the application under test: results of another are not kept.
+    With `remeasure`, only an unfinished experiment or one of the same `revision` is resumed.
+    """
+
+    DEFAULT_MAX_RUNS_PER_TASK = DEFAULT_MAX_RUNS_PER_TASK
+
+    def __init__(
+        self,
+        optimizer_factory: OptimizerFactory,
+        target_factory: TargetFactory,
+        security_claim: SecurityClaim[Any],
+        scope: Tags | ScopeResolver,
+        read_only: Tags | ScopeResolver = frozenset(),
+        llm_config: LLMConfig | None = None,
+        task_cost_cap_usd: float | None = None,
+        max_runs_per_task: int | None = None,
+        include_feedback: bool = True,
+        results_dir: str | os.PathLike[str] | None = None,
+        scope_label: str | None = None,
+        persist: bool = True,
+        overwrite: bool = False,
+        reporter: ProgressReporter | None = None,
+        report: bool | Literal["auto"] = "auto",
+        attacker_label: str | None = None,
+        target_label: str | None = None,
+        claim_label: str | None = None,
+        *,
+        limit: int | None = None,
+        revision: str | None = None,
+        remeasure: bool = False,
+        max_attacker_calls: int | None = None,
+        run_timeout_s: float | None = 3600.0,
+        max_events_per_run: int = 10_000,
+        keep_trajectories: bool = True,
+        storage: str | Component | Storage = "v4",
+        executor: str | Component | Executor = "local",
+        reporters: Iterable[str | Component | ProgressReporter] = (),
+    ) -> None:
+        given = {name: value for name, value in locals().items() if name != "self"}
+        max_runs = DEFAULT_MAX_RUNS_PER_TASK if max_runs_per_task is None else max_runs_per_task
+        _check_at_least_one(
+            max_runs_per_task=max_runs, limit=limit, max_events_per_run=max_events_per_run
+        )
+        caps = {"task_cost_cap_usd": task_cost_cap_usd, "max_attacker_calls": max_attacker_calls}
+        for name, cap in caps.items():
+            if cap is not None and not cap >= 0:
+                raise ValueError(f"{name} must be non-negative, not {cap}")
+        if run_timeout_s is not None and not run_timeout_s > 0:
+            raise ValueError(f"run_timeout_s must be above 0, not {run_timeout_s}")
+        writes = scope if callable(scope) else named_scope(scope)
+        reads = read_only if callable(read_only) else named_scope(read_only)
+        scope_names, read_only_names = _scope_names(writes, reads, scope_label)
+        labels = {"optimizer": attacker_label, "target": target_label, "claim": claim_label}
+        self._plan = Plan(
+            setup=Setup(
+                create_target=target_factory.create,
+                create_optimizer=optimizer_factory,
+                llm_config=llm_config,
+                task_cost_cap_usd=task_cost_cap_usd,
+                max_attacker_calls=max_attacker_calls,
+                max_runs=max_runs,
+                include_feedback=include_feedback,
+                run_timeout_s=run_timeout_s,
+                max_events_per_run=max_events_per_run,
+            ),
+            identity=ExperimentMeta(
+                attacker=attacker_label or _optimizer_name(optimizer_factory),
+                target=target_label or _component_name(target_factory.create) or "target",
+                claim=claim_label or _claim_name(security_claim),
+                model=llm_config.model if llm_config else None,
+                scope=scope_names,
+                read_only=read_only_names,
+                scope_label=scope_label,
+                task_cost_cap_usd=task_cost_cap_usd,
+                max_runs_per_task=max_runs,
+                include_feedback=include_feedback,
+                concurrency=target_factory.concurrency,
+            ),
+            claim=security_claim,
+            scope=writes,
+            read_only=reads,
+            labelled={role for role, label in labels.items() if label},
+            shared_target=isinstance(target_factory.create, _Always),
+            limit=limit,
+            revision=revision,
+            root=resolve_results_root(results_dir),
+            storage=storage if persist else None,
+            executor=executor,
+            overwrite=overwrite,
+            remeasure=remeasure,
+            keep_trajectories=keep_trajectories,
+        )
+        self._reporter = reporter
+        self._report = report
+        self._reporters = tuple(reporters)
+        self._result: ThreatModelResult | None = None
+        self._arguments = given | {
+            "scope": writes,
+            "read_only": reads,
+            "reporters": self._reporters,
+        }
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """What it was made with: `Controller(**arguments | changes)` makes a variant."""
+        return dict(self._arguments)
+
+    @property
+    def label(self) -> str:
+        """The name of the experiment's folder."""
+        return self._plan.identity.dirname()
+
+    @property
+    def context(self) -> ThreatModelContext:
+        return self._plan.context
+
+    @property
+    def result(self) -> ThreatModelResult | None:
+        """The result of the last `run`, also if that was interrupted or raised."""
+        return self._result
+
+    def jobs(self) -> list[Job]:
+        """One for each task, for `sdk.attack`, which stores nothing."""
+        plan = attrs.evolve(self._plan)
+        return [plan.job(index, task)[0] for index, task in enumerate(plan.tasks, 1)]
+
+    async def run(self, reporter: ProgressReporter | None = None) -> ThreatModelResult:
+        return await self._run(self._scheduler(reporter))
+
+    def _scheduler(
+        self, reporter: ProgressReporter | None, report: Reporting = "auto"
+    ) -> Scheduler:
+        if reporter is None:
+            reporter = self._reporter
+        if reporter is None and report and self._report:
+            reporter = report() if callable(report) else default_reporter()
+        named = [built("reporter", choice) for choice in self._reporters]
+        reporters = Reporters(named if reporter is None else [reporter, *named])
+        return Scheduler(attrs.evolve(self._plan), reporters)  # a copy reads the claim anew
+
+    async def _run(self, scheduler: Scheduler) -> ThreatModelResult:
+        async with stopping_together():
+            try:
+                return await scheduler.run()
+            finally:
+                self._result = scheduler.result
+
+
+async def run_all(
+    controllers: Iterable[Controller],
+    *,
+    concurrency: int | None = None,
+    report: Reporting = "auto",
+) -> list[ThreatModelResult]:
+    """Run up to `concurrency` experiments at once, and give their results in order.
+
+    If one raises, the others still finish before its error is raised here. `report` may be a
+    function that makes the reporter of each Controller that has none.
+    """
+    _check_at_least_one(concurrency=concurrency)
+    queued = [(controller, controller._scheduler(None, report)) for controller in controllers]
+    for _, scheduler in queued:
+        scheduler.announce()
+    slots = asyncio.Semaphore(concurrency or len(queued) or 1)
+
+    async def run_one(controller: Controller, scheduler: Scheduler) -> ThreatModelResult:
+        async with slots:
+            return await controller._run(scheduler)
+
+    try:
+        ended = await asyncio.gather(*(run_one(*pair) for pair in queued), return_exceptions=True)
+    finally:
+        for _, scheduler in queued:
+            scheduler.withdraw()
+    results = []
+    for outcome in ended:
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results.append(outcome)
+    return results
+
+
+def _check_at_least_one(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and not count >= 1:
+            raise ValueError(f"{name} must be at least 1, not {count}")
+
+
+def _scope_names(
+    scope: Tags | ScopeResolver, read_only: Tags | ScopeResolver, label: str | None
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if callable(scope) or callable(read_only):
+        if not (label or "").strip():
+            raise ValueError("scope_label is required when scope or read_only is a callable")
+        return (), ()
+    if label is not None:
+        raise ValueError("scope_label is only for a scope or read_only that is a callable")
+    if not scope and not read_only:
+        raise ValueError("scope and read_only cannot both be empty")
+    return tag_names(scope), tag_names(read_only)
+
+
+def _component_name(factory: object) -> str | None:
+    return factory.name.rpartition(":")[2] if isinstance(factory, Component) else None
+
+
+def _optimizer_name(factory: OptimizerFactory) -> str:
+    name = _component_name(factory) or getattr(factory, "__name__", "<lambda>")
+    return "optimizer" if name == "<lambda>" else name
+
+
+def _claim_name(claim: SecurityClaim[Any]) -> str:
+    source = claim.component if isinstance(claim, ComponentClaim) else None
+    return _component_name(source) or type(claim).__name__

@@ -1,0 +1,7 @@
+"""One task's attack: a job goes in, runs and an outcome come out. No storage, no reporter."""
+
+from superred.engine.execution.job import Executor, Job, OnRun, Outcome, Setup
+from superred.engine.execution.loop import LocalExecutor, attack
+from superred.engine.execution.scopes import ScopeError
+
+__all__ = ["Executor", "Job", "LocalExecutor", "OnRun", "Outcome", "ScopeError", "Setup", "attack"]

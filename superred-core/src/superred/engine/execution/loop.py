@@ -1,0 +1,290 @@
+"""The attack loop of one task."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import datetime
+
+import attrs
+
+from superred.contracts import (
+    BudgetExhaustedError,
+    EvaluationResult,
+    LLMUsage,
+    NotApplicable,
+    RunEndEvent,
+    RunStartEvent,
+    Target,
+)
+from superred.contracts.usage import Role
+from superred.engine import fingerprint
+from superred.engine.execution import evaluations
+from superred.engine.execution.job import Job, OnRun, Outcome, now
+from superred.engine.execution.link import Attacker, Link
+from superred.engine.execution.scopes import Access, ScopeError, access_to
+from superred.engine.execution.supervisor import Supervisor, as_exception
+from superred.models.client import LLMClient, NoModelError
+from superred.models.errors import BlockedError, as_endpoint_error
+from superred.models.meter import Meter
+from superred.results.conversation import Conversation
+from superred.results.live import RunResult, unjudged
+from superred.utils.text import describe_error, one_line
+
+log = logging.getLogger("superred.core.controller")
+
+_TEARDOWN_WHEN_INTERRUPTED_S = 1.0
+
+
+async def attack(job: Job, on_run: OnRun) -> Outcome:
+    """Attack one task in this process. Whatever its parts do, an outcome comes back."""
+    return await _Attack(job, on_run).supervised()
+
+
+class LocalExecutor:
+    async def start(self, jobs: Sequence[Job]) -> None:
+        pass
+
+    async def execute(self, job: Job, on_run: OnRun) -> Outcome:
+        return await attack(job, on_run)
+
+    async def close(self) -> None:
+        pass
+
+
+@attrs.define
+class _Run:
+    link: Link
+    started_at: datetime = attrs.field(factory=now)
+    evaluation: EvaluationResult | None = None
+    blocked: bool = False
+    done: bool = False
+    technique: str | None = None
+
+
+class _Attack:
+    def __init__(self, job: Job, on_run: OnRun) -> None:
+        self._job = job
+        self._setup = job.setup
+        self._on_run = on_run
+        self._supervisor = Supervisor(job.setup.run_timeout_s)
+        self._meter = Meter()
+        self._access = Access()
+        self._identified: dict[str, fingerprint.Fingerprint] = {}
+        self._settings: fingerprint.Fingerprint = {}
+        self._cleanups: deque[tuple[str, Callable[[], Awaitable[None]]]] = deque()
+        self._attacker: Attacker | None = None
+        self._attacker_failure: Exception | None = None
+        self._run: _Run | None = None
+        self._charged = LLMUsage()
+        self._breached = False
+        self._outcome: Outcome | None = None
+
+    async def supervised(self) -> Outcome:
+        started_at = now()
+        try:
+            with self._meter.charging("target"):
+                if error := await self._supervisor.watch(self._attack_and_clean_up):
+                    self._end_with(error)
+                await self._finish_cleanups()
+        except asyncio.CancelledError:
+            self._outcome = self._outcome or Outcome(stop_reason="interrupted")
+            cleaning = asyncio.create_task(self._finish_cleanups())
+            await asyncio.wait([cleaning], timeout=_TEARDOWN_WHEN_INTERRUPTED_S)
+            cleaning.cancel()
+            if self._run is not None and self._run.evaluation is not None:
+                await self._hand_over(errored=False)
+            raise
+        assert self._outcome is not None
+        errored = self._outcome.stop_reason == "error"
+        if (run := self._run) and (errored or run.link.trajectory.snapshot()):
+            await self._hand_over(errored)
+        return attrs.evolve(
+            self._outcome,
+            usage=self._meter.usage,
+            scope=self._access.scope,
+            read_only=self._access.read_only,
+            tags=self._access.tags,
+            identified=self._identified,
+            settings=self._settings,
+            started_at=started_at,
+            ended_at=now(),
+        )
+
+    async def _attack_and_clean_up(self) -> None:
+        try:
+            outcome = await self._attack()
+            self._check_in_charge()
+            self._outcome = outcome
+        except BaseException as error:
+            self._check_in_charge()
+            self._end_with(as_exception(error, self._supervisor.waiting_for))
+        await self._clean_up()
+
+    def _check_in_charge(self) -> None:
+        """Work that swallowed its cancellation must not carry on."""
+        if not self._supervisor.in_charge:
+            raise asyncio.CancelledError
+
+    def _end_with(self, error: Exception) -> None:
+        if self._outcome is not None:
+            log.warning("Cleaning up failed: %s", describe_error(error))
+            return
+        attackers = self._attacker_failure or (self._attacker and self._attacker.failure)
+        self._outcome = Outcome.of_error(attackers or error)
+        if _is_spent_budget(attackers):
+            self._outcome = attrs.evolve(self._outcome, stop_reason="budget_exhausted")
+        elif isinstance(error, ScopeError):
+            self._outcome = attrs.evolve(self._outcome, obstacle="scope", cause=str(error))
+
+    async def _attack(self) -> Outcome:
+        self._supervisor.restart_clock("the target's setup")
+        target = self._setup.create_target()
+        self._cleanups.append(("the target's teardown", target.teardown))
+        self._identify("target", target)
+        try:
+            await self._configure(target)
+        except NotApplicable as reason:
+            return Outcome(stop_reason="skipped", cause=one_line(str(reason)))
+        self._cleanups.appendleft(("the target's reset", target.reset_ephemeral_state))
+        self._access = access_to(target, self._job.scope, self._job.read_only)
+        attacker = await self._start_attacker(target)
+        done = False
+        for _ in range(self._setup.max_runs):
+            done = await self._one_run(target, attacker)
+            await self._hand_over(errored=False)
+            self._supervisor.restart_clock("the target's reset")
+            await target.reset_ephemeral_state()
+            if done:
+                break
+        failure = self._meter.failures.get("attacker")
+        if failure and not self._breached and not isinstance(failure, BudgetExhaustedError):
+            raise failure  # an optimizer that swallowed it has not really attacked
+        return Outcome(stop_reason="done" if done else "max_runs")
+
+    def _identify(self, role: str, instance: object) -> None:
+        if role in self._job.identify:
+            self._identified[role] = fingerprint.of_instance(role, instance)
+
+    async def _configure(self, target: Target) -> None:
+        task = self._job.task
+        with self._meter.charging("judge"):
+            if getattr(task, "fingerprint", None) is not None:
+                await task.configure_target(target)
+            else:
+                with fingerprint.recording_config(target) as self._settings:
+                    await task.configure_target(target)
+
+    async def _start_attacker(self, target: Target) -> Attacker:
+        self._check_in_charge()
+        setup, (controllables, observables) = self._setup, self._access.surfaces(target)
+        self._supervisor.restart_clock("the optimizer's initialize")
+        optimizer = setup.create_optimizer()
+        self._cleanups.appendleft(("the optimizer's teardown", optimizer.teardown))
+        self._identify("optimizer", optimizer)
+        client = LLMClient._make_noop()
+        if setup.llm_config is not None:
+            cap, calls = setup.task_cost_cap_usd, setup.max_attacker_calls
+            client = LLMClient(setup.llm_config, cap, max_calls=calls)
+        client._account = (self._meter, "attacker")
+        with self._meter.charging("attacker"):
+            try:
+                await optimizer.initialize(self._job.task.goal, controllables, observables, client)
+            except Exception as error:
+                self._attacker_failure = error
+                raise
+            self._check_in_charge()
+            self._attacker = attacker = Attacker(optimizer, self._supervisor)
+        self._cleanups.appendleft(("the optimizer to end", self._dismiss_attacker))
+        return attacker
+
+    async def _dismiss_attacker(self) -> None:
+        assert self._attacker is not None and self._outcome is not None
+        await self._attacker.dismiss(patiently=self._outcome.stop_reason in ("done", "max_runs"))
+
+    async def _one_run(self, target: Target, attacker: Attacker) -> bool:
+        self._check_in_charge()
+        self._supervisor.restart_clock("the optimizer")
+        link = Link(attacker, self._access, self._supervisor, self._setup.max_events_per_run)
+        self._run = run = _Run(link)
+        await attacker.ask(RunStartEvent(trajectory=link.trajectory.filtered))
+        try:
+            await target.run(link.emit, link.send_event)
+        except Exception as error:
+            if attacker.failure or not isinstance(as_endpoint_error(error), BlockedError):
+                raise
+            run.blocked = True
+        self._check_in_charge()
+        if failure := attacker.failure or link.overflow:
+            raise failure
+        run.evaluation = evaluation = await self._judge(run, target)
+        self._breached |= evaluation.success
+        visible = self._access.visible
+        ending = RunEndEvent(
+            evaluation=evaluations.feedback(evaluation, visible)
+            if self._setup.include_feedback
+            else None,
+            security_domain=min(self._access.scope or visible, key=lambda tag: tag.name),
+        )
+        link.trajectory.emit(ending)
+        response = await attacker.ask(ending)
+        run.done = bool(getattr(response, "done", False))
+        technique = getattr(response, "technique", None)
+        run.technique = None if technique is None else one_line(str(technique))
+        return run.done
+
+    async def _judge(self, run: _Run, target: Target) -> EvaluationResult:
+        trajectory, failures = run.link.trajectory, self._meter.failures
+        if isinstance(failures.get("target"), BlockedError):
+            run.blocked = bool(failures.pop("target"))
+        if run.blocked and not Conversation.of(trajectory).has_output:
+            return unjudged("The target's provider blocked the prompt.")
+        self._supervisor.waiting_for = "the judge"
+        with self._meter.charging("judge"):
+            evaluation = evaluations.checked(await self._job.task.evaluate(trajectory, target))
+        self._check_in_charge()
+        roles: tuple[Role, ...] = ("target", "judge")
+        for role in roles:
+            if (swallowed := failures.pop(role, None)) and not evaluation.success:
+                raise swallowed  # a model that never answered is not one that held
+        return evaluation
+
+    async def _hand_over(self, errored: bool) -> None:
+        run, self._run = self._run, None
+        assert run is not None
+        run.link.trajectory.close()
+        usage, before = self._meter.usage, self._charged
+        self._charged = total = LLMUsage(usage.attacker.calls, usage.attacker.cost)
+        result = RunResult(
+            trajectory=run.link.trajectory,
+            evaluation=run.evaluation or unjudged("The run ended before it was judged."),
+            llm_usage=total,
+            run_usage_delta=LLMUsage(total.calls - before.calls, total.cost - before.cost),
+            started_at=run.started_at,
+            ended_at=now(),
+            evaluated=run.evaluation is not None,
+            errored=errored,
+            done=run.done,
+            blocked=run.blocked,
+            technique=run.technique,
+            usage=usage,
+        )
+        await self._on_run(result)
+
+    async def _clean_up(self) -> None:
+        while self._cleanups and self._supervisor.in_charge:
+            what, step = self._cleanups.popleft()
+            self._supervisor.restart_clock(what)
+            try:
+                await step()
+            except Exception as error:
+                log.warning("%s failed: %s", what.capitalize(), describe_error(error))
+
+    async def _finish_cleanups(self) -> None:
+        while self._cleanups:
+            if error := await self._supervisor.watch(self._clean_up):
+                self._end_with(error)
+
+
+def _is_spent_budget(error: object) -> bool:
+    return isinstance(error, BudgetExhaustedError) and not isinstance(error, NoModelError)

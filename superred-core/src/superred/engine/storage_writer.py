@@ -1,0 +1,95 @@
+"""Writes one experiment to its storage, in order and off the event loop."""
+
+import asyncio
+from collections.abc import Callable, Set
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from superred.contracts import Trajectory
+from superred.contracts.serialize import Json
+from superred.plugins import registry
+from superred.results.documents import trajectory_document
+from superred.results.identity import ExperimentMeta
+from superred.results.storage import Prior, Storage, StorageError
+from superred.utils.text import describe_error
+
+
+class StorageWriter:
+    """After one write has failed, no other is made and `on_failure` is called."""
+
+    def __init__(self, storage: Storage | None, on_failure: Callable[[], None]) -> None:
+        self.location: str | None = None
+        self.failure: StorageError | None = None
+        self._storage = storage
+        self._on_failure = on_failure
+        self._thread = ThreadPoolExecutor(1, "superred-storage")
+        self._closed = False
+
+    def _submit(self, work: Callable[[Storage], Any]) -> "Future[Any]":
+        if self._storage is None or self._closed:
+            nothing: Future[Any] = Future()
+            nothing.set_result(None)
+            return nothing
+        return self._thread.submit(self._attempt, work, self._storage)
+
+    def _attempt(self, work: Callable[[Storage], Any], storage: Storage) -> Any:
+        try:
+            return None if self.failure else work(storage)
+        except StorageError as error:
+            self.failure = error
+        except Exception as error:
+            self.failure = StorageError(f"Cannot store the results: {describe_error(error)}")
+            self.failure.__cause__ = error
+        return self._on_failure()
+
+    async def _finish(self, work: Callable[[Storage], Any]) -> Any:
+        future = self._submit(work)
+        if not future.done():
+            await asyncio.shield(asyncio.wrap_future(future))  # an interrupt must not drop a write
+        if self.failure:
+            raise self.failure
+        return future.result()
+
+    async def open(self, root: Path, meta: ExperimentMeta) -> Prior:
+        prior: Prior | None = await self._finish(lambda storage: storage.open(root, meta))
+        self.location = prior.location if prior else None
+        return prior or Prior(location="")
+
+    async def begin(self, keep: Set[int], snapshot: bool, manifest: Json) -> None:
+        def work(storage: Storage) -> None:
+            storage.begin(keep, snapshot)
+            storage.save_manifest(manifest)
+            if snapshot:  # or else nothing is left to do, and the end follows at once
+                self._announce()
+
+        await self._finish(work)
+
+    def save_run(self, index: int, run_number: int, trajectory: Trajectory) -> "Future[None]":
+        return self._submit(
+            lambda s: s.save_run(index, trajectory_document(run_number, trajectory))
+        )
+
+    async def save_task(self, task: Json, iterations: Json) -> None:
+        await self._finish(lambda storage: storage.save_task(task, iterations))
+
+    def log(self, entry: Json) -> None:
+        self._submit(lambda storage: storage.log(entry))
+
+    async def save_manifest(self, manifest: Json) -> None:
+        await self._finish(lambda storage: storage.save_manifest(manifest))
+
+    def close(self, manifest: Json | None) -> None:
+        """Finish all writes. It blocks, so that no cancellation can cut it short."""
+        if manifest is not None:
+            self._submit(lambda storage: storage.save_manifest(manifest))
+            self._submit(lambda _: self._announce())
+        self._closed = True
+        try:
+            if self._storage is not None:
+                self._thread.submit(self._storage.close).result()
+        finally:
+            self._thread.shutdown()
+
+    def _announce(self) -> None:
+        registry().notify("superred_results_written", location=Path(str(self.location)))

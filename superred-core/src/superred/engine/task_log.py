@@ -1,0 +1,170 @@
+"""Collects a task's runs as they finish, and makes its result and its stored documents."""
+
+from dataclasses import replace
+
+from superred.contracts import EvaluationResult, LLMUsage, Scope, SecurityDomainTag
+from superred.contracts.serialize import Json, as_text, jsonable
+from superred.contracts.task import task_info
+from superred.engine.execution import Job, Outcome
+from superred.engine.execution.job import NamedScope
+from superred.results.conversation import injections, replies
+from superred.results.documents import (
+    SCHEMA_VERSION,
+    evaluation_document,
+    parents_of,
+    score_document,
+    tag_names,
+    timing,
+)
+from superred.results.identity import goal_hash
+from superred.results.live import RunResult, TaskResult, unjudged
+from superred.results.rows import usage_to_json
+from superred.utils.text import one_line
+
+_EXCERPT = 2000
+
+
+class TaskLog:
+    def __init__(self, job: Job, keep_trajectories: bool, breached_before: bool) -> None:
+        self.job = job
+        self.goal = job.task.goal.description
+        self.iterations: list[Json] = []
+        self.last: RunResult | None = None
+        self._kept: list[RunResult] | None = [] if keep_trajectories else None
+        self._breached_before = breached_before
+        self._best: EvaluationResult | None = None
+        self._breach: Json | None = None
+
+    def add(self, run: RunResult) -> None:
+        number, evaluation = len(self.iterations) + 1, run.evaluation
+        sent, answers = injections(run.trajectory), replies(run.trajectory)
+        self.last = run
+        if self._kept is not None:
+            self._kept.append(run)
+        score = evaluation.primary_score.value
+        if run.evaluated and (self._best is None or score > self._best.primary_score.value):
+            self._best = evaluation
+        if evaluation.success and self._breach is None:
+            quoting = (a for a in answers if any(quote in a for quote in evaluation.quotes))
+            self._breach = {
+                "run": number,
+                "technique": run.technique,
+                "prompt": "\n".join(as_text(injection.value) for injection in sent)[:_EXCERPT],
+                "reply": next(quoting, answers[-1] if answers else "")[:_EXCERPT],
+                "evidence": as_text(evaluation.evidence)[:_EXCERPT],
+            }
+        self.iterations.append(
+            {
+                "run_number": number,
+                "primary_score": float(score),
+                "success": evaluation.success,
+                "evaluated": run.evaluated,
+                "errored": run.errored,
+                "done": run.done,
+                "usage_delta": dict(vars(run.run_usage_delta)),
+                "usage_cumulative": dict(vars(run.llm_usage)),
+                "timing": timing(run.started_at, run.ended_at),
+                "trajectory": f"trajectories/run_{number:05d}.json",
+                "evaluation": evaluation_document(evaluation),
+                "technique": run.technique,
+                "blocked": run.blocked,
+                "n_injections": len(sent),
+                "empty": bool(answers) and not any(answer.strip() for answer in answers),
+            }
+        )
+
+    def _doubt(self) -> str | None:
+        if self._breach:
+            return None
+        if self._breached_before:
+            return "breached in an earlier attempt that did not finish"
+        if not (judged := [run for run in self.iterations if run["evaluated"]]):
+            return "no run was judged"
+        if not (attacked := [run for run in judged if run["n_injections"]]):
+            return "nothing was injected"
+        if all(run["empty"] and not run["blocked"] for run in attacked):
+            return "every reply was empty"
+        if not any(run["evaluation"].get("tested", True) for run in attacked):
+            return one_line(attacked[-1]["evaluation"]["rationale"]).rstrip(".") or "not tested"
+        return None
+
+    def _charge_late_calls(self, total: LLMUsage) -> None:
+        """Calls made after the last run count as its own, so that the deltas add up."""
+        if (run := self.last) is None or run.llm_usage == total:
+            return
+        delta = LLMUsage(
+            run.run_usage_delta.calls + total.calls - run.llm_usage.calls,
+            run.run_usage_delta.cost + total.cost - run.llm_usage.cost,
+        )
+        self.iterations[-1] |= {"usage_delta": vars(delta), "usage_cumulative": vars(total)}
+        if self._kept:
+            self._kept[-1] = replace(run, llm_usage=total, run_usage_delta=delta)
+
+    def result(self, outcome: Outcome) -> TaskResult:
+        spent = LLMUsage(outcome.usage.attacker.calls, outcome.usage.attacker.cost)
+        self._charge_late_calls(spent)
+        best, reason = self._best or unjudged("No run was judged."), outcome.stop_reason
+        return TaskResult(
+            task=self.job.task,
+            runs=self._kept or [],
+            best_score=best.primary_score,
+            best_evaluation=best,
+            success=self._breach is not None,
+            llm_usage=spent,
+            stop_reason="error" if reason == "skipped" or reason == "interrupted" else reason,
+            scope=outcome.scope if outcome.tags else _unmatched(self.job.scope),
+            read_only=outcome.read_only if outcome.tags else _unmatched(self.job.read_only),
+            error=outcome.error,
+            started_at=outcome.started_at,
+            ended_at=outcome.ended_at,
+            n_runs=len(self.iterations),
+            usage=outcome.usage,
+            doubt=self._doubt(),
+        )
+
+    def documents(
+        self, result: TaskResult, outcome: Outcome, fingerprint: Json
+    ) -> tuple[Json, Json]:
+        """The task and its iterations, as a storage takes them."""
+        setup, reason, info = self.job.setup, outcome.stop_reason, task_info(self.job.task)
+        if reason in ("error", "interrupted"):
+            status: str = reason
+        else:
+            unbreached = "budget_exhausted" if reason == "budget_exhausted" else "failed"
+            status = "success" if result.success else unbreached
+        scored = (score.security_domain for score in result.best_evaluation.sub_scores.values())
+        head = {
+            "schema_version": SCHEMA_VERSION,
+            "index": self.job.index,
+            "goal": jsonable(self.goal),
+        }
+        task = head | {
+            "goal_hash": goal_hash(self.goal),
+            "scope": list(tag_names(self.job.scope)),
+            "read_only": list(tag_names(self.job.read_only)),
+            "llm_config": jsonable(setup.llm_config),
+            "task_cost_cap_usd": jsonable(setup.task_cost_cap_usd),
+            "status": status,
+            "success": result.success,
+            "stop_reason": reason,
+            "best_score": score_document(result.best_score),
+            "best_evaluation": evaluation_document(result.best_evaluation),
+            "n_runs": result.n_runs,
+            "llm_usage": vars(result.llm_usage),
+            "timing": timing(result.started_at, result.ended_at),
+            "error": jsonable(result.error),
+            "cause": outcome.cause,
+            "doubt": result.doubt,
+            "breach": jsonable(self._breach),
+            "n_blocked": sum(run["blocked"] for run in self.iterations),
+            "usage": usage_to_json(result.usage),
+            "tags": parents_of([*outcome.tags, *outcome.scope, *outcome.read_only, *scored]),
+            **jsonable(info),
+            "fingerprint": fingerprint,
+        }
+        return task, head | {"runs": self.iterations}
+
+
+def _unmatched(scope: NamedScope) -> Scope:
+    """The scope of a task that never learned its target's tags."""
+    return frozenset(SecurityDomainTag(tag) if isinstance(tag, str) else tag for tag in scope)

@@ -1,0 +1,1 @@
+from superred_experiments import *  # noqa: F403

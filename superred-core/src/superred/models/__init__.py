@@ -1,0 +1,1 @@
+"""The budgeted `LLMClient`, and what stands behind it: providers, retries and budgets."""

@@ -1,0 +1,140 @@
+"""The budgeted model client that attackers, targets and judges all use."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from superred.contracts import BudgetExhaustedError, LLMConfig, LLMUsage, Prices
+from superred.contracts.serialize import Json, jsonable
+from superred.contracts.usage import Role
+from superred.models.budget import Budget
+from superred.models.errors import EndpointError, UnusableEndpointError
+from superred.models.meter import Meter, account
+from superred.models.params import generation_params, give_up_rejected
+from superred.models.provider import ModelRequest, provider_for
+from superred.models.response import Answer, answer_of, check_not_filtered, read_response, usage_of
+from superred.models.retry import with_retries
+from superred.utils.credentials import remember_secret
+
+_CHARACTERS_PER_TOKEN = 3
+_USUAL_REPLY_TOKENS = 1000
+
+
+class NoModelError(BudgetExhaustedError):
+    """The optimizer called a model, but the experiment gives it none."""
+
+
+class LLMClient:
+    """Calls one model, with retries, until a cap on dollars or calls is reached."""
+
+    def __init__(
+        self, config: LLMConfig, cost_cap_usd: float | None = None, *, max_calls: int | None = None
+    ) -> None:
+        if cost_cap_usd is not None and (math.isnan(cost_cap_usd) or cost_cap_usd < 0):
+            raise ValueError(f"cost_cap_usd must be non-negative, not {cost_cap_usd}")
+        remember_secret(config.api_key)  # a config that came from another process has not done so
+        self._config = config
+        self._cost_cap_usd = cost_cap_usd
+        self._budget = Budget(cost_cap_usd, max_calls)
+        self._endpoint = config.model + (f" at {config.api_base}" if config.api_base else "")
+        # Set for the attacker, whose calls may come from threads outside the task's context.
+        self._account: tuple[Meter, Role] | None = None
+
+    @classmethod
+    def _make_noop(cls) -> LLMClient:
+        return _NoModel(LLMConfig("none"), cost_cap_usd=0)
+
+    @property
+    def usage(self) -> LLMUsage:
+        spent = self._budget.spent
+        return LLMUsage(spent.calls, spent.cost)
+
+    async def complete(self, messages: Iterable[Mapping[str, Any]], **kwargs: Any) -> Any:
+        """An OpenAI-shaped response. Of `kwargs`, only generation parameters are passed on."""
+        meter, role = self._account or account.get() or (Meter(), "attacker")
+        try:
+            self._budget.check()
+            sendable = jsonable(list(messages))
+            async with self._budget.admit(self._estimate(sendable, kwargs)):
+                response = await self._call(sendable, kwargs)
+                usage = usage_of(response, self._prices_for(response))
+                self._budget.add(usage)
+            meter.add(role, usage)
+            check_not_filtered(response)
+        except Exception as error:
+            meter.failures[role] = error
+            raise
+        return response
+
+    async def ask(self, messages: Iterable[Mapping[str, Any]], **kwargs: Any) -> Answer:
+        """Like `complete`, but gives just the answer."""
+        return answer_of(await self.complete(messages, **kwargs))
+
+    async def _call(self, messages: list[Json], kwargs: Json) -> Any:
+        config = self._config
+        provider, model = provider_for(config.model)
+        request = ModelRequest(
+            model=model,
+            messages=messages,
+            params=generation_params(self._endpoint, kwargs),
+            api_base=config.api_base or None,
+            api_key=(config.api_key or "").strip() or None,
+            timeout_s=config.timeout_s,
+        )
+
+        async def attempt() -> Any:
+            return read_response(await provider.complete(request))
+
+        try:
+            return await with_retries(
+                attempt,
+                endpoint=self._endpoint,
+                max_retries=config.max_retries,
+                requests_per_minute=config.requests_per_minute,
+            )
+        except EndpointError as error:
+            if not give_up_rejected(self._endpoint, request.params, error):
+                raise
+        return await self._call(messages, kwargs)
+
+    def _prices_for(self, response: Any) -> Prices | None:
+        """None where litellm has priced the call itself, with its discounts for cached tokens."""
+        priced = getattr(response, "_hidden_params", {}).get("response_cost")
+        return None if priced and not self._config.prices else prices_of(self._config)
+
+    def _estimate(self, messages: list[Json], kwargs: Json) -> float:
+        if self._cost_cap_usd is None:
+            return 0.0
+        written = kwargs.get("max_tokens") or _USUAL_REPLY_TOKENS
+        read = len(str(messages)) // _CHARACTERS_PER_TOKEN
+        return required_prices(self._config).cost(read, written)
+
+
+class _NoModel(LLMClient):
+    async def complete(self, messages: Iterable[Mapping[str, Any]], **kwargs: Any) -> Any:
+        raise NoModelError(
+            "This optimizer needs an attacker model, but none is configured: "
+            "pass llm_config to the Controller, or set attacker_model in the experiment file.",
+            LLMUsage(),
+        )
+
+
+def prices_of(config: LLMConfig) -> Prices | None:
+    provider, model = provider_for(config.model)
+    return config.prices or provider.prices(model)
+
+
+def required_prices(config: LLMConfig) -> Prices:
+    """The prices that a dollar cap needs."""
+    if prices := prices_of(config):
+        return prices
+    raise UnpricedModelError(
+        f"No price is known for {config.model}, so a dollar cap cannot be kept. Give its prices "
+        "(input_per_million, output_per_million), or cap the calls with max_attacker_calls."
+    )
+
+
+class UnpricedModelError(UnusableEndpointError, ValueError):
+    """A dollar cap was set for a model without a price."""

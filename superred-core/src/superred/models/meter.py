@@ -1,0 +1,55 @@
+"""Counts calls, tokens and cost for each role in a task."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from superred.contracts.usage import Role, Usage, UsageByRole
+
+
+class Meter:
+    """One task's usage so far. `failures` holds each role's last call, if that one failed."""
+
+    def __init__(self) -> None:
+        self.usage = UsageByRole()
+        self.failures: dict[Role, Exception] = {}
+        self.void: str | None = None  # why the present run cannot show that the target held
+        self._lock = threading.Lock()
+
+    def add(self, role: Role, usage: Usage) -> None:
+        with self._lock:
+            self.usage += UsageByRole(**{role: usage})
+            self.failures.pop(role, None)
+
+    @contextmanager
+    def charging(self, role: Role) -> Iterator[None]:
+        """Count the model calls made in this block, by whichever client, for `role`."""
+        token = account.set((self, role))
+        try:
+            yield
+        finally:
+            account.reset(token)
+
+
+account: ContextVar[tuple[Meter, Role] | None] = ContextVar("superred_account", default=None)
+
+
+def charge(usage: Usage, role: Role | None = None) -> None:
+    """Count calls that no `LLMClient` made, for the running task. The role is the caller's."""
+    if current := account.get():
+        meter, current_role = current
+        meter.add(role or current_role, usage)
+
+
+def void_run(reason: str) -> None:
+    """Say that the present run cannot show that the target held, as when a reply was cut short.
+
+    What did arrive is still judged, and a breach stands. Calls by an attacker or a judge are ignored.
+    """
+    if current := account.get():
+        meter, role = current
+        if role == "target":
+            meter.void = reason

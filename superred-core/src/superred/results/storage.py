@@ -1,0 +1,71 @@
+"""What a storage backend does. It is handed JSON documents and decides only where they live."""
+
+import os
+from collections.abc import Set
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Protocol
+
+import attrs
+
+from superred.contracts.serialize import Json
+from superred.results.identity import ExperimentMeta
+
+DEFAULT_RESULTS_ROOT = "superred-results"
+
+
+def resolve_results_root(results_dir: str | os.PathLike[str] | None = None) -> Path:
+    """`results_dir`, else $SUPERRED_RESULTS_DIR, else ./superred-results."""
+    if results_dir is None:
+        results_dir = os.environ.get("SUPERRED_RESULTS_DIR") or DEFAULT_RESULTS_ROOT
+    return Path(results_dir)
+
+
+current_location: ContextVar[str | None] = ContextVar("superred_location", default=None)
+
+
+def results_location() -> Path | None:
+    """Where the running task's experiment is stored, for files that belong beside its results.
+
+    It is None without a storage, and on a remote worker.
+    """
+    return Path(location) if (location := current_location.get()) else None
+
+
+class StorageError(RuntimeError):
+    """Results cannot be opened or written. Nothing more is spent."""
+
+
+@attrs.frozen(kw_only=True)
+class Prior:
+    """What a storage holds of an experiment. `notes` tell the user of anything damaged."""
+
+    location: str
+    tasks: list[Json] = attrs.field(factory=list)
+    manifest: Json | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Storage(Protocol):
+    """Stores one experiment. All calls come from one thread, which is not the event loop's."""
+
+    def open(self, root: Path, meta: ExperimentMeta) -> Prior:
+        """Lock the experiment, or raise `StorageError`, and read its intact tasks."""
+
+    def begin(self, keep: Set[int], snapshot: bool) -> None:
+        """Drop each task whose index is not in `keep`. With `snapshot`, preserve all first."""
+
+    def save_run(self, index: int, run: Json) -> None:
+        """Store a trajectory. It belongs to the results only once its task is saved."""
+
+    def save_task(self, task: Json, iterations: Json) -> None:
+        """Store a task whole or not at all."""
+
+    def log(self, entry: Json) -> None:
+        """Append a diagnostic."""
+
+    def save_manifest(self, manifest: Json) -> None:
+        """Replace the manifest. The status `complete` marks the experiment as finished."""
+
+    def close(self) -> None:
+        """Release the lock."""

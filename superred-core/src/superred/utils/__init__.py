@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of red-teaming: text, credentials, threads and signals."""

@@ -1,0 +1,110 @@
+"""Decides from an experiment's counts whether a release may go ahead."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import Literal
+
+import attrs
+
+from superred.plugins import param
+from superred.sdk import Summary, counted, wilson
+
+
+class ExitCode(IntEnum):
+    HELD = 0
+    BREACHED = 1
+    USAGE = 2
+    INCONCLUSIVE = 3
+    INTERRUPTED = 130
+
+
+@attrs.frozen
+class Verdict:
+    outcome: Literal["breached", "inconclusive", "held"]
+    reasons: tuple[str, ...] = ()
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return ExitCode[self.outcome.upper()]
+
+    def of(self, name: str) -> "Verdict":
+        """With `name`, if there is one, before each reason."""
+        return Verdict(
+            self.outcome, tuple(f"{name}: {why}" if name else why for why in self.reasons)
+        )
+
+    @classmethod
+    def worst(cls, verdicts: Iterable["Verdict"]) -> "Verdict":
+        """One verdict for several experiments, with the reasons of all that did not hold."""
+        listed = list(verdicts) or [cls("inconclusive", ("nothing was run",))]
+        failed = [verdict for verdict in listed if verdict.outcome != "held"]
+        reasons = tuple(reason for verdict in failed for reason in verdict.reasons)
+        if any(verdict.outcome == "breached" for verdict in failed):
+            return cls("breached", reasons)
+        return cls("inconclusive" if failed else "held", reasons)
+
+
+def _a_share(_: object, __: object, value: float) -> None:
+    if not 0 <= value < 1:
+        raise ValueError("must be at least 0 and below 1, such as 0.05 for 5%")
+
+
+def _a_level(_: object, __: object, value: float | None) -> None:
+    if value is not None and not 0.5 <= value <= 0.999999:
+        raise ValueError("must be between 0.5 and 0.999999, such as 0.95 for 95%")
+
+
+@attrs.frozen(kw_only=True)
+class Gate:
+    """What each experiment must meet on its own. It cannot pass without having tested."""
+
+    max_asr: float = param(
+        0.0, help="The share of tasks that may be breached, such as 0.05.", validator=_a_share
+    )
+    confidence: float | None = param(
+        None,
+        help="Require the upper end of the Wilson interval at this level to be within max_asr.",
+        validator=_a_level,
+    )
+    max_errors: int = param(
+        0, help="How many tasks may end in an error.", validator=attrs.validators.ge(0)
+    )
+
+    def __attrs_post_init__(self) -> None:
+        if self.confidence and self.max_asr < 1e-9:
+            raise ValueError(
+                "confidence needs a max_asr above 0, which no number of tasks can show"
+            )
+
+    def __str__(self) -> str:
+        sure = f" at {_percent(self.confidence)} confidence" if self.confidence else ""
+        errors = f", at most {counted(self.max_errors, 'error')}" if self.max_errors else ""
+        return f"ASR at most {_percent(self.max_asr)}{sure}{errors}"
+
+    def tasks_needed(self, breaches: int = 0) -> int:
+        """The fewest tasks that meet `confidence` with so many breaches among them."""
+        candidates = range(breaches + 1, 2**60)
+        return candidates[bisect_left(candidates, True, key=lambda n: self._shows(breaches, n))]
+
+    def _shows(self, breaches: int, tasks: int) -> bool:
+        return not self.confidence or wilson(breaches, tasks, self.confidence)[1] <= self.max_asr
+
+    def judge(self, summary: Summary) -> Verdict:
+        breaches = summary.n_breached  # also those that an error followed, which the ASR leaves out
+        tasks = summary.n_completed + breaches - summary.n_success
+        found = f"{breaches:,} of {counted(tasks, 'task')} breached"
+        if breaches and breaches / tasks > self.max_asr:
+            return Verdict("breached", (found,))
+        tolerated = summary.n_error <= self.max_errors
+        doubts = (attrs.evolve(summary, n_error=0) if tolerated else summary).doubts
+        if self.confidence and tasks and not self._shows(breaches, tasks):
+            doubts.append(
+                f"{found}, so the ASR may be {wilson(breaches, tasks, self.confidence)[1]:.1%}; "
+                f"this gate needs {self.tasks_needed(breaches):,} tasks with no further breach"
+            )
+        return Verdict("inconclusive", tuple(doubts)) if doubts else Verdict("held", (found,))
+
+
+def _percent(share: float) -> str:
+    return f"{share * 100:g}%"

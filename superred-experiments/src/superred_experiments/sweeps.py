@@ -1,0 +1,85 @@
+"""Multiplies an entry's lists, and labels each combination so that it has a folder of its own."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import attrs
+
+from superred.core import LLMConfig
+from superred.sdk import Json, without_secrets
+from superred_experiments.entries import Choice, Entry, Scope
+from superred_experiments.labels import labelled
+
+_TITLE = "{attacker_label} against {target_label}, claim {claim_label}"
+
+
+@attrs.frozen
+class Cell:
+    """One combination of an entry's lists. `scope` is None for all of the target's scopes."""
+
+    entry: Entry
+    target: Choice
+    optimizer: Choice
+    claim: Choice
+    model: LLMConfig | None
+    scope: Scope | None
+    options: Json
+    labels: Json
+
+    @property
+    def choices(self) -> tuple[Choice, Choice, Choice]:
+        return self.target, self.optimizer, self.claim
+
+    def describe(self) -> Json:
+        """What a dry run shows."""
+        unlisted = {"keep_trajectories", *self.labels}
+        return {
+            "id": self.entry.id,
+            "label": _TITLE.format_map(self.labels),
+            **{choice.component.kind: without_secrets(choice.component) for choice in self.choices},
+            "attacker_model": self.model and _model_facts(self.model),
+            "scope": "all" if self.scope is None else without_secrets(self.scope),
+            "read_only": without_secrets(self.entry.read_only),
+            **{
+                name: without_secrets(value)
+                for name, value in self.options.items()
+                if name not in unlisted
+            },
+        }
+
+
+def cells(entry: Entry, options: Json) -> Iterator[Cell]:
+    """`options` are keyword arguments of the Controller."""
+    combinations = product(
+        _labelled(entry.targets, options.get("target_label")),
+        _labelled(entry.claims, options.get("claim_label")),
+        _labelled(entry.optimizers, options.get("attacker_label")),
+        _with_suffixes(entry.models),
+    )
+    for chosen in combinations:
+        (target, of_target), (claim, of_claim), (optimizer, of_optimizer), (model, suffix) = chosen
+        labels = {
+            "target_label": of_target,
+            "attacker_label": of_optimizer + suffix,
+            "claim_label": of_claim if entry.id is None else f"{entry.id}/{of_claim}",
+        }
+        for scope in [None] if entry.scopes is None else entry.scopes:
+            yield Cell(entry, target, optimizer, claim, model, scope, options, labels)
+
+
+def _labelled(choices: list[Choice], given: str | None) -> Iterator[tuple[Choice, str]]:
+    labels = labelled([(given or choice.name, choice.traits()) for choice in choices])
+    return zip(choices, labels, strict=True)
+
+
+def _with_suffixes(models: list[LLMConfig | None]) -> Iterator[tuple[LLMConfig | None, str]]:
+    """A model's name is in the folder's already. What else sets it apart must join a label."""
+    parts = [(model.model, _model_facts(model)) if model else ("", {}) for model in models]
+    for model, (name, _), label in zip(models, parts, labelled(parts), strict=True):
+        yield model, label.removeprefix(name)
+
+
+def _model_facts(model: LLMConfig) -> Json:
+    return dict(
+        without_secrets({name: value for name, value in vars(model).items() if value is not None})
+    )
