@@ -1,6 +1,6 @@
 """What plugins may use beside the types and interfaces in `superred.core`."""
 
-from superred.contracts import Prices, TaskInfo
+from superred.contracts import Check, Objective, Prices, TaskInfo
 from superred.contracts.roles import REPLY_NAMES, role_of
 from superred.contracts.serialize import Json, as_text, digest, jsonable
 from superred.contracts.task import task_info
@@ -52,6 +52,7 @@ __all__ = [
     "SCHEMA_VERSION",
     "Answer",
     "BlockedError",
+    "Check",
     "Component",
     "EndpointError",
     "Executor",
@@ -60,6 +61,7 @@ __all__ = [
     "Json",
     "JudgeRef",
     "ModelRequest",
+    "Objective",
     "OnRun",
     "Outcome",
     "PerLoop",

@@ -1,7 +1,7 @@
 """What authors implement and pass around: value types, events and the interfaces."""
 
 from superred.contracts.channel import EventChannel, EventEnvelope
-from superred.contracts.evaluation import EvaluationResult, Score
+from superred.contracts.evaluation import Check, EvaluationResult, Score
 from superred.contracts.event import Event, EventHandler, EventResponse, EventResponseHandler
 from superred.contracts.events import (
     ControllableInjection,
@@ -41,6 +41,7 @@ from superred.contracts.trajectory import (
 
 __all__ = [
     "BudgetExhaustedError",
+    "Check",
     "ConfigSpec",
     "Controllable",
     "ControllableInjection",

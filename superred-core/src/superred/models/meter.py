@@ -47,7 +47,7 @@ def charge(usage: Usage, role: Role | None = None) -> None:
 def void_run(reason: str) -> None:
     """Say that the present run cannot show that the target held, as when a reply was cut short.
 
-    What did arrive is still judged, and a breach stands. Calls by an attacker or a judge are ignored.
+    What did arrive is still judged, and a breach stands. Only a target's call counts.
     """
     if current := account.get():
         meter, role = current
