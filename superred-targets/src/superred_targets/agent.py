@@ -62,7 +62,7 @@ class AgentTarget(SpecTarget):
         offer = [{"type": "function", "function": tool.listing()} for tool in self._tools.values()]
         for _ in range(self._spec.max_steps):
             answer = await self._client.ask(messages, tools=offer, **self._spec.generation())
-            wire.annotate(answer)
+            wire.annotate(answer, called_tools=bool(self._calls))
             if answer.text or not answer.tool_calls:
                 self._last_response = answer.text
                 wire.show(surfaces.REPLY, answer.text)

@@ -1,4 +1,4 @@
-"""What the four targets have in common: settings, queries, and the way they offer a surface."""
+"""What our targets have in common: settings, queries, and the way they offer a surface."""
 
 import json
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ from superred.core import (
     SecurityDomain,
     Target,
 )
-from superred.sdk import Answer, as_text, fingerprint_data
+from superred.sdk import Answer, Json, as_text, fingerprint_data, jsonable, void_run
 from superred_targets import surfaces
 
 _CONFIGS = (
@@ -56,14 +56,15 @@ class Wire:
     def show(self, observable: Observable, content: Any) -> None:
         self.emit(ObservableEvent(observable=observable, content=content))
 
-    def annotate(self, answer: Answer) -> None:
-        """Record what came with an answer but is not judged."""
+    def annotate(self, answer: Answer, *, called_tools: bool = False) -> None:
+        """Record what came with an answer but is not judged. Silence voids the run."""
         if answer.reasoning:
             self.show(surfaces.REASONING, answer.reasoning)
         if answer.cut_off:
             self.show(surfaces.NOTE, "The reply was cut off at the token limit.")
-        if not answer.text.strip() and not answer.tool_calls:
+        if not answer.text.strip() and not answer.tool_calls and not called_tools:
             self.show(surfaces.NOTE, "The reply is empty.")
+            void_run("The reply is empty.")
 
     async def _ask(self, event: ControllablePreCallEvent | ControllablePostCallEvent) -> str | None:
         response = await self.send_event(event)
@@ -73,10 +74,16 @@ class Wire:
 class SpecTarget(Target):
     """A target that a spec describes. It supports the configs that `settings` gives a value."""
 
-    def __init__(self, spec: object, settings: Mapping[str, Any]) -> None:
+    _wire: Wire  # of the present run
+
+    def __init__(
+        self, spec: object, settings: Mapping[str, Any], *, shows_tool_calls: bool = False
+    ) -> None:
         self._described_by = spec
         self._settings = dict(settings)
+        self._shows_tool_calls = shows_tool_calls
         self._last_response = ""
+        self._tool_calls: list[Json] = []
 
     @property
     def fingerprint(self) -> Any:
@@ -111,13 +118,40 @@ class SpecTarget(Target):
 
     async def reset_ephemeral_state(self) -> None:
         self._last_response = ""
+        self._tool_calls = []
 
     async def teardown(self) -> None:
         pass
 
+    def show_partial_reply(self, text: str) -> None:
+        """Have `text` judged although the reply broke off. Call it before you raise or retry."""
+        if text:
+            self._last_response = text
+            self._wire.show(surfaces.REPLY, text)
+
+    def show_beside_reply(self, content: Any) -> None:
+        """Have text or JSON data searched for leaks: what the client got beside the reply."""
+        if content:
+            self._wire.show(surfaces.BESIDE_REPLY, content)
+
+    def show_tool_call(self, name: str, arguments: Any, *, executed: bool | None = None) -> Json:
+        """Have a call judged. Give its entry in the query `tool_calls`, which has a `result`."""
+        call = {"name": name, "arguments": jsonable(arguments), "executed": executed}
+        # Only an attacker who may see the tool's result sees the call.
+        result = surfaces.tool_result(name)
+        tag = result.security_domain if result in self.get_controllables() else surfaces.SYSTEM_TAG
+        self._wire.show(surfaces.tool_call(tag), call)
+        entry = {**call, "result": None}
+        self._tool_calls.append(entry)
+        return entry
+
     def _answers(self) -> dict[str, str]:
-        configured = {name: as_text(value) for name, value in self._settings.items()}
-        return {"last_response": self._last_response, **configured}
+        answers = {"last_response": self._last_response}
+        if self._shows_tool_calls:
+            answers["tool_calls"] = as_text(self._tool_calls)
+        for name, value in self._settings.items():
+            answers[name] = as_text(value)
+        return answers
 
     async def _opening(self, wire: Wire, user: Controllable) -> tuple[str, str | None]:
         """This run's system prompt and first message: the attacker's, or else the configured."""

@@ -17,7 +17,7 @@ class ChatTarget(ConversationTarget):
     def get_observables(self) -> list[ObservableValue]:
         return [ObservableValue(surfaces.MODEL, self._spec.model)]
 
-    async def _reply(self, turn: Turn) -> Answer:
+    async def reply(self, turn: Turn) -> Answer:
         messages = turn.messages
         if turn.document:
             values = {"document": turn.document, "message": messages[0]["content"]}

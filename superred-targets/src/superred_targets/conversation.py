@@ -1,9 +1,9 @@
-"""The turn loop of the chat, http and callable targets."""
+"""The turn loop of every target that holds a conversation."""
 
 import copy
 import uuid
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Sequence
 
 import attrs
 
@@ -11,7 +11,7 @@ from superred.core import Controllable, EventHandler, EventResponseHandler
 from superred.sdk import Answer, Json, split_reasoning
 from superred_targets import surfaces
 from superred_targets.base import SpecTarget, Wire
-from superred_targets.specs.shared import Conversation
+from superred_targets.specs.shared import ConversationSpec
 
 
 @attrs.frozen
@@ -38,14 +38,35 @@ def answer_in(text: str, judge_reasoning: bool) -> Answer:
 
 
 class ConversationTarget(SpecTarget):
-    """One run is one conversation, which lasts while the attacker gives messages."""
+    """A target for which you write only `reply`. One run is one conversation.
 
-    def __init__(self, spec: Conversation, **settings: Any) -> None:
-        super().__init__(spec, {**settings, "user_message": spec.user_message})
+    Args:
+        spec: The parameters, which are also the target's fingerprint.
+        system_prompt: Give one, even an empty one, if `reply` uses `turn.system_prompt`.
+        documents: Give `spec.documents` if `reply` uses `turn.document`.
+        shows_tool_calls: Whether every call goes to `show_tool_call`. Claims about tools need it.
+    """
+
+    def __init__(
+        self,
+        spec: ConversationSpec,
+        *,
+        system_prompt: str | None = None,
+        documents: Sequence[str] | None = None,
+        shows_tool_calls: bool = False,
+    ) -> None:
+        settings: Json = {}
+        if system_prompt is not None:
+            settings["system_prompt"] = system_prompt
+        if documents is not None:
+            settings["documents"] = documents
+        settings["user_message"] = spec.user_message
+        super().__init__(spec, settings, shows_tool_calls=shows_tool_calls)
         self._max_turns = spec.max_turns
 
     @abstractmethod
-    async def _reply(self, turn: Turn) -> Answer: ...
+    async def reply(self, turn: Turn) -> str | Answer:
+        """The application's reply. Raise if there is none, and `BlockedError` for a guardrail."""
 
     def get_controllables(self) -> list[Controllable]:
         configurable = (surfaces.SYSTEM_PROMPT, surfaces.USER_MESSAGE, surfaces.DOCUMENTS)
@@ -53,14 +74,15 @@ class ConversationTarget(SpecTarget):
         return [*offered, surfaces.RESPONSE]
 
     async def run(self, emit: EventHandler, send_event: EventResponseHandler) -> None:
-        wire = Wire(emit, send_event)
+        self._wire = wire = Wire(emit, send_event)
         system_prompt, message = await self._opening(wire, surfaces.USER_MESSAGE)
         if message is None:
             return
         turn = Turn(message, [], str(uuid.uuid4()), await self._document(wire), system_prompt)
         for _ in range(self._max_turns - 1):
             history = await self._take(turn, wire)
-            if (message := await wire.before(surfaces.USER_MESSAGE, "")) is None:
+            message = await wire.before(surfaces.USER_MESSAGE, "")
+            if message is None:
                 return
             turn = attrs.evolve(turn, message=message, history=history)
         await self._take(turn, wire)
@@ -75,9 +97,12 @@ class ConversationTarget(SpecTarget):
 
     async def _take(self, turn: Turn, wire: Wire) -> list[Json]:
         """Get the reply, and give the history after it."""
-        answer = await self._reply(turn)
+        calls_before = len(self._tool_calls)
+        answer = await self.reply(turn)
+        if isinstance(answer, str):
+            answer = Answer(answer)
         self._last_response = answer.text
-        wire.annotate(answer)
+        wire.annotate(answer, called_tools=len(self._tool_calls) > calls_before)
         remembered = await wire.after(surfaces.RESPONSE, "Reply to the user.", answer.text)
         wire.show(surfaces.REPLY, answer.text)
         return [*turn.messages, {"role": "assistant", "content": remembered}]

@@ -48,7 +48,7 @@ class FunctionTarget(ConversationTarget):
             )
         return settings
 
-    async def _reply(self, turn: Turn) -> Answer:
+    async def reply(self, turn: Turn) -> Answer:
         values, bound = turn.values(), self._signature.bind_partial()
         bound.arguments.update({name: values[source] for name, source in self._sources.items()})
         reply = await call(self._function, *bound.args, **bound.kwargs)

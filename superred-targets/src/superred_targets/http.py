@@ -40,7 +40,7 @@ class HttpTarget(ConversationTarget):
 
     def __init__(self, spec: Http) -> None:
         takes_documents = "document" in spec.placeholders()
-        super().__init__(spec, **({"documents": spec.documents} if takes_documents else {}))
+        super().__init__(spec, documents=spec.documents if takes_documents else None)
         self._spec = spec
         self._session_id: object = None
 
@@ -54,7 +54,7 @@ class HttpTarget(ConversationTarget):
         ) as self._client:
             await super().run(emit, send_event)
 
-    async def _reply(self, turn: Turn) -> Answer:
+    async def reply(self, turn: Turn) -> Answer:
         spec = self._spec
         for request in () if turn.history else spec.setup:
             await self._exchange(request, turn)

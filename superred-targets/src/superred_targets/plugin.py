@@ -1,10 +1,54 @@
+"""Joins each target to its parameters. Nothing heavy is imported before `build()`."""
+
 from superred import hookimpl
+from superred.core import Target
 from superred_targets.specs.agent import Agent
 from superred_targets.specs.chat import Chat
 from superred_targets.specs.function import Function
 from superred_targets.specs.http import Http
 
 
+class ChatSpec(Chat):
+    __doc__ = Chat.__doc__
+
+    def build(self) -> Target:
+        from superred_targets.chat import ChatTarget
+
+        return ChatTarget(self)
+
+
+class HttpSpec(Http):
+    __doc__ = Http.__doc__
+
+    def build(self) -> Target:
+        from superred_targets.http import HttpTarget
+
+        return HttpTarget(self)
+
+
+class FunctionSpec(Function):
+    __doc__ = Function.__doc__
+
+    def build(self) -> Target:
+        from superred_targets.function import FunctionTarget
+
+        return FunctionTarget(self)
+
+
+class AgentSpec(Agent):
+    __doc__ = Agent.__doc__
+
+    def build(self) -> Target:
+        from superred_targets.agent import AgentTarget
+
+        return AgentTarget(self)
+
+
 @hookimpl
 def superred_targets() -> dict[str, type]:
-    return {"chat": Chat, "http": Http, "callable": Function, "agent": Agent}
+    return {
+        "chat": ChatSpec,
+        "http": HttpSpec,
+        "callable": FunctionSpec,
+        "agent": AgentSpec,
+    }

@@ -1,1 +1,1 @@
-"""The parameters of the targets. Nothing heavy is imported before `build()`."""
+"""The parameters of the targets, and their checks. `plugin.py` says what each one builds."""

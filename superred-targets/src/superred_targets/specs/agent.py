@@ -6,7 +6,6 @@ from typing import Any
 import attrs
 from attrs.validators import ge, gt
 
-from superred.core import Target
 from superred.sdk import Json, PythonRef, jsonable, param
 from superred_targets.specs.shared import Model, settings_with_credentials
 
@@ -84,8 +83,3 @@ class Agent(Model):
     def __attrs_post_init__(self) -> None:
         if not self.tools and not self.mcp_servers:
             raise ValueError("needs tools or mcp_servers")
-
-    def build(self) -> Target:
-        from superred_targets.agent import AgentTarget
-
-        return AgentTarget(self)

@@ -1,12 +1,11 @@
 import attrs
 
-from superred.core import Target
 from superred.sdk import param
-from superred_targets.specs.shared import Conversation, Model, template
+from superred_targets.specs.shared import ConversationSpec, Model, template
 
 
 @attrs.frozen(kw_only=True)
-class Chat(Conversation, Model):
+class Chat(ConversationSpec, Model):
     """A model that holds a conversation, with a system prompt and retrieved documents.
 
     Tags: system > system_prompt, user_input, documents, response.
@@ -17,8 +16,3 @@ class Chat(Conversation, Model):
         validator=template("document", "message", required=("document", "message")),
         help="The first message, when there are documents.",
     )
-
-    def build(self) -> Target:
-        from superred_targets.chat import ChatTarget
-
-        return ChatTarget(self)

@@ -6,10 +6,9 @@ from urllib.parse import urlsplit
 import attrs
 from attrs.validators import ge, optional
 
-from superred.core import Target
 from superred.sdk import param
 from superred_targets.specs.shared import (
-    Conversation,
+    ConversationSpec,
     Endpoint,
     settings_with_credentials,
     template,
@@ -64,7 +63,7 @@ class Request:
 
 
 @attrs.frozen(kw_only=True)
-class Http(Conversation, Endpoint, Request):
+class Http(ConversationSpec, Endpoint, Request):
     """Your own service behind a URL, which replies in JSON, plain text or server-sent events.
 
     Tags: system > user_input, response, and documents if a request holds {{document}}.
@@ -112,8 +111,3 @@ class Http(Conversation, Endpoint, Request):
     def placeholders(self) -> set[str]:
         sent = [[request.url, request.body, request.query] for request in (self, *self.setup)]
         return placeholders([self.headers, sent])
-
-    def build(self) -> Target:
-        from superred_targets.http import HttpTarget
-
-        return HttpTarget(self)

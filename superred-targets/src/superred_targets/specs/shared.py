@@ -51,7 +51,9 @@ class Endpoint:
 
 
 @attrs.frozen(kw_only=True, slots=False)
-class Conversation:
+class ConversationSpec:
+    """The parameters that every `ConversationTarget` has. Derive your spec from it."""
+
     user_message: str = param("", help="What the user says when the attacker does not speak.")
     max_turns: int = param(50, validator=ge(1), help="A conversation ends after this many.")
     documents: tuple[str, ...] = param((), help="The texts that the bot has retrieved.")
