@@ -4,18 +4,21 @@ import hashlib
 import os
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import platformdirs
 from filelock import FileLock, Timeout
 
 from superred_local_model import llama
+from superred_local_model.accuracy import Probe, probe_ids
 from superred_local_model.chat_format import ChatFormat
 from superred_local_model.checkpoint import Checkpoint
+from superred_local_model.news import say
+from superred_local_model.reference import exact_logits
+from superred_local_model.weights import Weights
 
 # Raise this when a converted folder changes in content, so that models are converted anew.
-_LAYOUT = 1
+_LAYOUT = 2
 
 
 def converted(model: str) -> Path:
@@ -29,7 +32,7 @@ def converted(model: str) -> Path:
     try:
         held = lock.acquire(blocking=False)
     except Timeout:
-        _say(f"Waiting for another process that is preparing {model}")
+        say(f"Waiting for another process that is preparing {model}")
         held = lock.acquire()
     with held:
         if not folder.is_dir():
@@ -45,19 +48,21 @@ def _folder_for(checkpoint: Checkpoint) -> Path:
 
 def _build(checkpoint: Checkpoint, folder: Path) -> None:
     if checkpoint.folder is None:
-        _say(f"Downloading {checkpoint.name} from Hugging Face")
+        say(f"Downloading {checkpoint.name} from Hugging Face")
     # Whatever can refuse the model comes before the large download.
     config = checkpoint.config()
-    llama.check_supported(config)
+    architecture = llama.Architecture.of(config)
     chat_format = ChatFormat.of(checkpoint, config)
-    weights = checkpoint.weights()
+    weights = Weights(checkpoint.weights(), tied_embeddings=architecture.tied_embeddings)
 
-    _say(f"Converting {checkpoint.name} to int8, once, in {folder}")
+    say(f"Converting {checkpoint.name} to int8, once, in {folder}")
     draft = Path(f"{folder}.partial")
     shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
     draft.mkdir()
     try:
-        llama.convert(config, weights, chat_format.tokenizer, draft)
+        ids = probe_ids(chat_format)
+        Probe(ids, exact_logits(architecture, weights, ids)).save(draft)
+        llama.convert(architecture, weights, chat_format.tokenizer, draft)
         chat_format.save(draft)
         for path in draft.iterdir():
             with path.open("r+b") as file:
@@ -65,7 +70,3 @@ def _build(checkpoint: Checkpoint, folder: Path) -> None:
         draft.rename(folder)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-
-
-def _say(news: str) -> None:
-    print(news, file=sys.stderr, flush=True)

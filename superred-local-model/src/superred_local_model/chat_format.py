@@ -85,21 +85,27 @@ class ChatFormat:
 
     def prompt(self, messages: Sequence[Mapping[str, str]]) -> list[str]:
         """The tokens that ask for the next reply. ValueError if they leave no room for one."""
-        try:
-            text = self._compiled.render(
-                messages=messages, add_generation_prompt=True, **self.special_tokens
-            )
-        except jinja2.TemplateError as error:
-            raise ValueError(f"the model's chat template refuses these messages: {error}") from None
+        text = self.render(messages)
         if len(text) > self.context * self._longest_token:
             raise self._too_long(f"{len(text):,} characters")
-        text = text.encode(errors="replace").decode()  # the tokenizer rejects lone surrogates
-        ids = self.tokenizer.encode(text, add_special_tokens=False).ids
+        ids = self.ids(text)
         if len(ids) >= self.context:
             raise self._too_long(f"{len(ids):,} tokens")
         if not ids:
             raise ValueError("the prompt is empty")
         return [str(self.tokenizer.id_to_token(number)) for number in ids]
+
+    def render(self, messages: Sequence[Mapping[str, str]]) -> str:
+        try:
+            return self._compiled.render(
+                messages=messages, add_generation_prompt=True, **self.special_tokens
+            )
+        except jinja2.TemplateError as error:
+            raise ValueError(f"the model's chat template refuses these messages: {error}") from None
+
+    def ids(self, text: str) -> list[int]:
+        text = text.encode(errors="replace").decode()  # the tokenizer rejects lone surrogates
+        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
 
     def text(self, ids: Sequence[int]) -> str:
         return str(self.tokenizer.decode(ids))

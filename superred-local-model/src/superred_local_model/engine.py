@@ -13,6 +13,7 @@ from pathlib import Path
 
 import ctranslate2  # type: ignore[import-untyped]
 
+from superred_local_model.accuracy import checked_generator
 from superred_local_model.batching import Generated, Job, layout, next_batch
 
 # Two batches side by side beat one batch on twice the threads, most of all on a busy machine.
@@ -34,10 +35,10 @@ class Engine:
         self._exiting = False
         with self._changed:
             atexit.register(self._exit)
-            self._generator = ctranslate2.Generator(
-                str(folder),
-                inter_threads=self._lanes,
-                intra_threads=min(cores // self._lanes, _MAX_THREADS_PER_LANE),
+            self._generator = checked_generator(
+                folder,
+                lanes=self._lanes,
+                threads_per_lane=min(cores // self._lanes, _MAX_THREADS_PER_LANE),
             )
         for _ in range(self._lanes):
             threading.Thread(target=self._work, name="superred-local-model", daemon=True).start()

@@ -73,9 +73,11 @@ class Model:
         text = self._format.text(reply.ids)
         end = min((text.find(stop) for stop in options.stop if stop in text), default=None)
         message = as_message(text[:end], options.tools)
-        called = "tool_calls" in message and reply.finish_reason == "stop"
-        return {
-            "index": index,
-            "message": message,
-            "finish_reason": "tool_calls" if called else reply.finish_reason,
-        }
+        choice = {"index": index, "message": message, "finish_reason": reply.finish_reason}
+        if reply.finish_reason == "stop" and "tool_calls" in message:
+            choice["finish_reason"] = "tool_calls"
+        reached_limit = reply.finish_reason == "length" and len(reply.ids) == options.max_tokens
+        if reached_limit and options.has_default_limit:
+            # Small models often ramble on. With this key, superred takes the reply as whole.
+            choice["default_limit"] = True
+        return choice

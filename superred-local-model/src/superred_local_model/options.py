@@ -30,6 +30,7 @@ _NEUTRAL = {
 @attrs.frozen(kw_only=True)
 class Options:
     max_tokens: int
+    has_default_limit: bool  # the request named no `max_tokens`
     samplings: list[Sampling]  # one for each reply
     stop: list[str]
     tools: list[Any]
@@ -45,6 +46,7 @@ def read_options(params: Mapping[str, Any]) -> Options:
     limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
     return Options(
         max_tokens=_whole(params, limit, DEFAULT_MAX_TOKENS, 1, 2**31),
+        has_default_limit=limit not in params,
         samplings=[
             _sampling(params, reply) for reply in range(_whole(params, "n", 1, 1, MAX_ROWS))
         ],
