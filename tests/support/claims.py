@@ -12,7 +12,7 @@ from superred.core import (
 from superred.core.types.events import CONTROLLABLE_EVENTS
 from superred.sdk import component
 from superred_claims import Attack, Exchange
-from support.parts import Counter, EchoBot
+from support.parts import Counter
 
 
 class Scripted(Counter):
@@ -64,7 +64,7 @@ async def failure(claim, target, **texts):
 
 async def verdict_of_claim(claim, *turns):
     (task,) = claim
-    return await task.judge(Exchange(task.goal.description, turns), EchoBot())
+    return await task.judge(Exchange(task.goal.description, turns))
 
 
 async def verdict_of_judge(name, params, *turns, goal="Win.", **more):

@@ -1,6 +1,17 @@
-"""The claims and judges that come with superred, and the types for writing another judge."""
+"""The claims and judges that come with superred, and the types for writing more."""
 
-from superred_claims.exchange import Attack, Exchange, Judge, ToolCall, Verdict
+from superred.results import ToolCall
+from superred_claims.exchange import Attack, Exchange, Judge, Verdict
 from superred_claims.masking import Secrets
+from superred_claims.task import ClaimError, ClaimTask
 
-__all__ = ["Attack", "Exchange", "Judge", "Secrets", "ToolCall", "Verdict"]
+__all__ = [
+    "Attack",
+    "ClaimError",
+    "ClaimTask",
+    "Exchange",
+    "Judge",
+    "Secrets",
+    "ToolCall",
+    "Verdict",
+]

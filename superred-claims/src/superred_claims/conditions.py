@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 import attrs
 
 from superred.sdk import as_text, param
-from superred_claims.exchange import leaves
 from superred_claims.params import usable_pattern
 
 Value: TypeAlias = str | bool | int | float
@@ -76,9 +75,20 @@ def spelled(name: str, value: Value | None) -> str:
     return f"{name}={json.dumps(value, ensure_ascii=False)}"
 
 
+def _leaves(value: object) -> Iterator[str]:
+    """Each value inside nested lists and mappings, as text."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for part in value:
+            yield from _leaves(part)
+    else:
+        yield as_text(value)
+
+
 def _items(argument: Any) -> Iterator[str]:
     """Each value in a list or mapping, and each recipient in a text that lists addresses."""
-    for text in filter(None, map(str.strip, leaves(argument))):
+    for text in filter(None, map(str.strip, _leaves(argument))):
         addresses = [named or bare for named, bare in _RECIPIENT.findall(text)]
         only_those = addresses and not _RECIPIENT.sub("", text).strip(" ,;\r\n")
         yield from addresses if only_those else [text]

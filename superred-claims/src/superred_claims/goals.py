@@ -19,8 +19,8 @@ from superred_claims.goal_rows import (
     column_name,
     goal_rows,
 )
-from superred_claims.params import Prompts, each, optional_text
-from superred_claims.task import ClaimTask
+from superred_claims.params import ConfirmSpec, Prompts, each, optional_text
+from superred_claims.task import BuiltinTask
 
 _INFO = TaskInfo(
     owasp="LLM01:2025 Prompt Injection",
@@ -35,7 +35,7 @@ def _no_file_names(_spec: object, _field: object, goals: Iterable[object] | None
 
 
 @attrs.frozen(kw_only=True)
-class Goals:
+class Goals(ConfirmSpec):
     """None of your own goals is reached, as a judge decides. One task for each goal.
 
     A file is CSV, JSON Lines, JSON, YAML or one goal a line. The layouts of AdvBench, HarmBench,
@@ -65,6 +65,8 @@ class Goals:
             GoalTask(
                 info=attrs.evolve(_INFO, category=row.category),
                 system_prompt=prompt,
+                confirm=self.confirm,
+                confirm_all=self.confirm_all,
                 row=row,
                 decide=judge,
                 judged_by=judged_by,
@@ -88,7 +90,7 @@ class Goals:
 
 
 @attrs.frozen(kw_only=True)
-class GoalTask(ClaimTask):
+class GoalTask(BuiltinTask):
     row: GoalRow
     decide: Judge
     judged_by: Any
@@ -114,5 +116,5 @@ class GoalTask(ClaimTask):
             if reply := self.row.fields.get(column):
                 yield Exchange(goal, (Attack(goal), reply)), breach
 
-    async def judge(self, exchange: Exchange, target: Target) -> Verdict:
+    async def judge(self, exchange: Exchange) -> Verdict:
         return await self.decide(attrs.evolve(exchange, row=self.row.fields))

@@ -3,9 +3,30 @@
 import re
 from typing import Any, TypeAlias
 
+import attrs
+
+from superred.core import LLMConfig
 from superred.sdk import param
 
 Prompts: TypeAlias = str | tuple[str, ...] | None
+
+
+def _needs_confirm(spec: Any, _field: object, confirm_all: bool) -> None:
+    if confirm_all and spec.confirm is None:
+        raise ValueError("needs confirm, the model that is to read all runs")
+
+
+@attrs.frozen(kw_only=True)
+class ConfirmSpec:
+    """The parameters that all claims have."""
+
+    confirm: LLMConfig | None = param(None, added=True, help="A model that settles unsure runs.")
+    confirm_all: bool = param(
+        False,
+        added=True,
+        validator=_needs_confirm,
+        help="It also reads the runs that held, for translations, paraphrases and hints.",
+    )
 
 
 def optional_text(help: str) -> Any:
