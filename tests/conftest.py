@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from superred.testing import ScriptedEndpoint
+from superred.utils.known_values import KnownValues
 from support.processes import python
 
 settings.register_profile(
@@ -18,7 +19,8 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """Each test works in an empty folder, whatever the user or other tests have set."""
-    monkeypatch.setattr("superred.utils.credentials._secrets", set())
+    monkeypatch.setattr("superred.utils.credentials._known", KnownValues())
+    monkeypatch.setattr("superred.plugins.describing._as_written", {})
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
     for name in ("SUPERRED_RESULTS_DIR", "SUPERRED_DISABLE_PLUGINS", "SUPERRED_NO_DASHBOARD"):

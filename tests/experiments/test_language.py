@@ -246,10 +246,12 @@ def test_the_environment_and_set_give_what_the_parameter_takes():
             include_feedback: ${env:FEEDBACK}
             max_runs_per_task: ${runs}
     """
-    (step,) = json.loads(json.dumps(load(text, vars={"runs": "3"}).plan))
+    loaded = load(text, vars={"runs": "3"})
+    (step,) = json.loads(json.dumps(loaded.plan))
     assert (step["concurrency"], step["max_runs_per_task"]) == (8, 3)
     assert step["include_feedback"] is False
-    given = [step["target"]["params"][name] for name in ("method", "body", "headers", "timeout_s")]
+    spec = loaded.experiments[0].target.spec
+    given = [spec.method, spec.body, spec.headers, spec.timeout_s]
     assert given == ["PUT", ["{{message}}", "8"], {"Tenant": "8"}, 2.5]
     os.environ["N"] = "many"
     assert (13, "experiment: concurrency: must be a whole number, not text") in faults(text)

@@ -28,7 +28,8 @@ from superred.plugins import (
     did_you_mean,
     param,
 )
-from superred.plugins.fields import fingerprint_data, without_secrets
+from superred.plugins.describing import without_secrets
+from superred.plugins.fields import fingerprint_data
 from superred.reporting.reporters import default_reporter
 from superred.results.conversation import injections, replies
 from superred.results.documents import SCHEMA_VERSION
@@ -37,7 +38,13 @@ from superred.results.rows import TaskRow
 from superred.results.storage import Prior, Storage, StorageError, results_location
 from superred.results.summary import Summary, wilson
 from superred.utils.concurrency import PerLoop, in_thread, run_sync
-from superred.utils.credentials import redact, remember_secret
+from superred.utils.credentials import (
+    holds_credential,
+    is_credential,
+    mask_document,
+    redact,
+    remember_secret,
+)
 from superred.utils.text import (
     counted,
     describe_error,
@@ -97,9 +104,12 @@ __all__ = [
     "fingerprint_data",
     "format_error",
     "goal_hash",
+    "holds_credential",
     "in_thread",
     "injections",
+    "is_credential",
     "jsonable",
+    "mask_document",
     "one_line",
     "param",
     "printable",

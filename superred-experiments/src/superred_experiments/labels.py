@@ -5,13 +5,15 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from superred.sdk import Json, digest, one_line
+from superred.plugins import label_data
+from superred.sdk import Json, digest, one_line, redact
 
 _LONGEST_VALUE = 32
 
 
 def labelled(parts: Sequence[tuple[str, Json]]) -> list[str]:
     """Each name, with the parameters that set it apart from others of that name."""
+    parts = [(name, label_data(params)) for name, params in parts]
     namesakes = defaultdict(list)
     for name, params in parts:
         namesakes[name].append(params)
@@ -33,5 +35,5 @@ def _varying(group: Sequence[Json]) -> list[str]:
 def _short(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if one_line(text, _LONGEST_VALUE) == text:
-        return text
-    return f"{one_line(text, _LONGEST_VALUE - 6)}{digest(value)[:6]}"
+        return redact(text)
+    return f"{one_line(redact(text), _LONGEST_VALUE - 6)}{digest(value)[:6]}"

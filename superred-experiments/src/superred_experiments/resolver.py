@@ -8,13 +8,13 @@ from pathlib import Path
 import attrs
 
 from superred.plugins import Untyped, did_you_mean
-from superred.sdk import remember_secret
+from superred.sdk import is_credential, remember_secret
+from superred_experiments.environment import FromEnvironment, Origins
 from superred_experiments.nodes import MAX_DEPTH, MAX_SIZE, TOO_DEEP, TOO_LARGE, Faults, Node
 from superred_experiments.reader import read_yaml
 from superred_experiments.var_files import file_content, in_place_of
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{(?P<name>[^{}]*)(?P<closed>\})?")
-_SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL|COOKIE", re.I)
 # What these keys hold are names of another sort, which may well equal that of a var.
 _NO_BARE_REFERENCES = {"id", "type", "import", "scope", "scopes", "read_only"}
 
@@ -31,11 +31,13 @@ class Resolver:
         self._resolving: list[str] = []
         self._expanded = 0
         self._overridden: set[str] = set()
+        self._origins = Origins()
 
     def override(self, values: Mapping[str, object]) -> None:
         """Replace vars. Text given for a var that holds something else is read as YAML."""
         for name, value in values.items():
-            if (declared := self.vars.get(name)) is None:
+            declared = self.vars.get(name)
+            if declared is None:
                 hint = did_you_mean(name, self.vars) or f" (vars: {', '.join(self.vars) or 'none'})"
                 self._faults.add(0, f"cannot set {name!r}: there is no such var{hint}")
                 continue
@@ -51,14 +53,20 @@ class Resolver:
             self.vars[name] = node
             self._overridden.add(name)
 
-    def resolve(self, node: Node, bare: bool = True, depth: int = 0) -> Node:
+    def resolve(self, node: Node) -> Node:
+        resolved = self._resolve(node, bare=True, depth=0)
+        self._origins.note(resolved)
+        return resolved
+
+    def _resolve(self, node: Node, bare: bool, depth: int) -> Node:
+        """`bare` says whether a name alone, without ${...}, is a reference here."""
         if depth > MAX_DEPTH:
             self._faults.stop(node.line, TOO_DEEP)
         if isinstance(node.value, list):
-            return Node([self.resolve(item, bare, depth + 1) for item in node.value], node.line)
+            return Node([self._resolve(item, bare, depth + 1) for item in node.value], node.line)
         if isinstance(node.value, dict):
             entries = {
-                key: self.resolve(item, bare and key not in _NO_BARE_REFERENCES, depth + 1)
+                key: self._resolve(item, bare and key not in _NO_BARE_REFERENCES, depth + 1)
                 for key, item in node.value.items()
             }
             return Node(entries, node.line)
@@ -69,7 +77,8 @@ class Resolver:
             return self._failure(node.line, f"{problem} (for the word, write !!str {node.value})")
         if bare and (node.value in self.vars or node.value in self.components):
             return self.named(node.value, node.line, depth)
-        if (whole := _REFERENCE.fullmatch(node.value)) and whole["closed"]:
+        whole = _REFERENCE.fullmatch(node.value)
+        if whole and whole["closed"]:
             return self.named(whole["name"], node.line, depth)
         return self._substituted(node, depth) if "${" in node.value else node
 
@@ -105,10 +114,10 @@ class Resolver:
 
     def _definition(self, name: str, depth: int) -> Node:
         if name not in self.vars:
-            return self.resolve(self.components[name], True, depth)
+            return self._resolve(self.components[name], True, depth)
         written = self.vars[name]
         return self._with_files(
-            written, self.resolve(written, False, depth), name in self._overridden
+            written, self._resolve(written, False, depth), name in self._overridden
         )
 
     def _with_files(self, written: Node, node: Node, overridden: bool) -> Node:
@@ -121,8 +130,9 @@ class Resolver:
         is_data = (written.literal and not overridden) or _REFERENCE.fullmatch(written.text)
         if is_data or node.failed or not isinstance(node.value, str):
             return node
+        folders = [Path(), *self._file_dirs] if overridden else list(self._file_dirs)
         try:
-            content = file_content(node.value, [Path()] * overridden + list(self._file_dirs))
+            content = file_content(node.value, folders)
         except ValueError as error:
             return self._failure(node.line, str(error))
         if content is None:
@@ -132,26 +142,31 @@ class Resolver:
 
     def _environment(self, reference: str, line: int) -> Node:
         name, has_default, default = reference.partition(":-")
-        if (value := os.environ.get(name)) or has_default:
-            if _SECRET_VARIABLE.search(name):
+        value = os.environ.get(name)
+        if value:
+            if is_credential(name):
                 remember_secret(value)
-            return Node.of(Untyped(value or default), line)
+            written = f"${{env:{name}}}"
+            return FromEnvironment(
+                Untyped(value), line, value, literal=True, written=written, variables={name: value}
+            )
+        if has_default:
+            return Node.of(Untyped(default), line)
         state = "empty" if name in os.environ else f"not set{did_you_mean(name, os.environ)}"
         return self._failure(line, f"the environment variable {name} is {state}")
 
     def _substituted(self, node: Node, depth: int) -> Node:
-        parts: list[Node] = []
-
-        def replacement(match: re.Match[str]) -> str:
+        pieces: list[Node] = []
+        done = 0
+        for match in _REFERENCE.finditer(node.value):
+            pieces.append(Node.of(node.value[done : match.start()], node.line))
             if match["name"] is None:
-                return "${"
-            parts.append(self._part(match, node.line, depth))
-            return parts[-1].text
-
-        text = _REFERENCE.sub(replacement, node.value)
-        return Node(
-            text, node.line, text, literal=True, failed=any(p.failed for p in [node, *parts])
-        )
+                pieces.append(Node.of("${", node.line))
+            else:
+                pieces.append(self._part(match, node.line, depth))
+            done = match.end()
+        pieces.append(Node.of(node.value[done:], node.line))
+        return _joined(pieces, node)
 
     def _part(self, match: re.Match[str], line: int, depth: int) -> Node:
         if not match["closed"]:
@@ -166,3 +181,21 @@ class Resolver:
     def _failure(self, line: int, message: str) -> Node:
         self._faults.add(line, message)
         return Node("", line, literal=True, failed=True)
+
+
+def _joined(pieces: Sequence[Node], whole: Node) -> Node:
+    text = "".join(piece.text for piece in pieces)
+    failed = whole.failed or any(piece.failed for piece in pieces)
+    written: list[str] = []
+    variables: dict[str, str] = {}
+    for piece in pieces:
+        if isinstance(piece, FromEnvironment):
+            written.append(piece.written)
+            variables.update(piece.variables)
+        else:
+            written.append(piece.text)
+    if failed or not variables:
+        return Node(text, whole.line, text, literal=True, failed=failed)
+    return FromEnvironment(
+        text, whole.line, text, literal=True, written="".join(written), variables=variables
+    )

@@ -8,7 +8,8 @@ import click
 
 from superred.contracts.serialize import Json
 from superred.plugins import Offer, did_you_mean, parameters, registry
-from superred.plugins.fields import Parameter, without_secrets
+from superred.plugins.describing import without_secrets
+from superred.plugins.fields import Parameter
 from superred.plugins.published import ImportedSpec
 from superred.utils.text import one_line
 

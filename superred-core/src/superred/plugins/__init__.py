@@ -4,6 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from superred.plugins.components import Component, JudgeRef, component
+from superred.plugins.describing import (
+    label_data,
+    names_a_model,
+    remember_reference,
+    remember_variable,
+)
 from superred.plugins.discovery import KINDS, Offer, registry
 from superred.plugins.errors import PluginError, Problem, SpecError, did_you_mean
 from superred.plugins.fields import Parameter, Untyped, param, parameters
@@ -27,9 +33,13 @@ __all__ = [
     "Untyped",
     "component",
     "did_you_mean",
+    "label_data",
+    "names_a_model",
     "param",
     "parameters",
     "registry",
+    "remember_reference",
+    "remember_variable",
     "structure",
 ]
 

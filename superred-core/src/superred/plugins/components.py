@@ -8,9 +8,10 @@ import attrs
 
 from superred.contracts import SecurityClaim, Task
 from superred.contracts.serialize import Json
+from superred.plugins.describing import without_secrets
 from superred.plugins.discovery import registry
 from superred.plugins.errors import Problem, SpecError
-from superred.plugins.fields import fingerprint_data, without_secrets
+from superred.plugins.fields import fingerprint_data
 from superred.plugins.published import ImportedSpec, explicit_spec
 from superred.plugins.python_ref import package_digest
 from superred.version import __version__

@@ -1,7 +1,6 @@
-"""The fields of a spec: how they are declared, listed, shown and fingerprinted."""
+"""The fields of a spec: how they are declared, listed and fingerprinted."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,6 @@ import attrs
 
 from superred.contracts import LLMConfig
 from superred.contracts.serialize import jsonable
-from superred.utils.credentials import MASK, SECRET_NAME, redact, remember_secret
-
-# Narrower than SECRET_NAME: a parameter called `secret` or `password` may well decide a verdict.
-_CREDENTIAL_NAME = re.compile(r"(api[_-]?key|^authorization)$", re.I)
 
 
 class Untyped(str):
@@ -26,16 +21,19 @@ def param(
     help: str = "",
     secret: bool = False,
     added: bool = False,
+    plain: bool = False,
     **more: Any,
 ) -> Any:
     """A spec's field. A secret one stays out of reprs, fingerprints and files.
+
+    A field whose name speaks of a credential, such as `token`, is masked too, unless it is `plain`.
 
     Mark a field as `added` if an earlier release lacked it. At its default it is then left out of
     the fingerprint, so that stored results are kept.
 
     `more` goes to `attrs.field`: `factory`, `validator` and the like.
     """
-    metadata = {"help": help, "secret": secret, "added": added}
+    metadata = {"help": help, "secret": secret, "added": added, "plain": plain}
     return attrs.field(default=default, repr=not secret, metadata=metadata, **more)
 
 
@@ -72,45 +70,41 @@ def _default(default: Any) -> Any:
 
 
 def _is_secret(field: "attrs.Attribute[Any]") -> bool:
-    return bool(field.metadata.get("secret") or _CREDENTIAL_NAME.search(field.name))
+    return bool(field.metadata.get("secret")) or _is_api_key(field.name)
 
 
-def _entries(value: Any) -> list[tuple[str, Any, bool]] | None:
-    """The name, value and secrecy of each part of a spec or mapping."""
-    if attrs.has(type(value)):
-        entries = []
-        for field in attrs.fields(type(value)):
-            if not field.init:
-                continue
-            item = getattr(value, field.name)
-            if not (field.metadata.get("added") and item == _default(field.default)):
-                entries.append((field.name, item, _is_secret(field)))
-        return entries
+def _is_api_key(name: str) -> bool:
+    """Narrower than a credential: a parameter called `password` may well decide a verdict."""
+    name = name.lower().replace("-", "_")  # stored fingerprints rest on these names
+    return name == "authorization" or name.endswith(("apikey", "api_key"))
+
+
+@attrs.frozen
+class Entry:
+    """A part of a spec or mapping."""
+
+    name: str
+    value: Any
+    secret: bool
+    plain: bool = False
+
+
+def entries_of(value: Any) -> list[Entry] | None:
     if isinstance(value, Mapping):
-        return [
-            (str(key), item, bool(_CREDENTIAL_NAME.search(str(key)))) for key, item in value.items()
-        ]
-    return None
-
-
-def without_secrets(value: Any) -> Any:
-    """Parameters as JSON without secrets, which are masked in errors and logs from here on."""
-    if hasattr(value, "__without_secrets__"):
-        return value.__without_secrets__()
-    if (entries := _entries(value)) is not None:
-        return {
-            name: _masked(item) if secret or SECRET_NAME.search(name) else without_secrets(item)
-            for name, item, secret in entries
-        }
-    if isinstance(value, list | tuple):
-        return [without_secrets(item) for item in value]
-    return redact(value) if isinstance(value, str) else jsonable(value)
-
-
-def _masked(value: Any) -> str | None:
-    for secret in value.values() if isinstance(value, Mapping) else [value]:
-        remember_secret(secret)
-    return MASK if value else None
+        return [Entry(str(key), item, _is_api_key(str(key))) for key, item in value.items()]
+    if not attrs.has(type(value)):
+        return None
+    entries = []
+    for field in attrs.fields(type(value)):
+        if not field.init:
+            continue
+        item = getattr(value, field.name)
+        if field.metadata.get("added") and item == _default(field.default):
+            continue
+        entries.append(
+            Entry(field.name, item, _is_secret(field), field.metadata.get("plain", False))
+        )
+    return entries
 
 
 def fingerprint_data(value: Any) -> Any:
@@ -124,8 +118,9 @@ def fingerprint_data(value: Any) -> Any:
             return {child.name: fingerprint_data(child) for child in value.iterdir()}
         with value.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    if (entries := _entries(value)) is not None:
-        return {name: fingerprint_data(item) for name, item, secret in entries if not secret}
+    entries = entries_of(value)
+    if entries is not None:
+        return {entry.name: fingerprint_data(entry.value) for entry in entries if not entry.secret}
     if isinstance(value, list | tuple):
         return [fingerprint_data(item) for item in value]
     return jsonable(value)

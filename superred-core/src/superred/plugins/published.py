@@ -13,8 +13,9 @@ import attrs
 
 from superred.contracts import LLMConfig, Optimizer, Target
 from superred.contracts.serialize import Json
+from superred.plugins.describing import without_secrets
 from superred.plugins.errors import PluginError, Problem, SpecError, did_you_mean
-from superred.plugins.fields import fingerprint_data, without_secrets
+from superred.plugins.fields import fingerprint_data
 from superred.plugins.python_ref import REFERENCE, PythonRef
 from superred.utils.text import describe_error
 

@@ -1,6 +1,5 @@
 """Parameters and checks that several targets have."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -8,10 +7,8 @@ import attrs
 from attrs.validators import ge, gt, optional
 
 from superred.core import LLMConfig
-from superred.sdk import Json, Prices, param, redact, remember_secret
+from superred.sdk import Json, Prices, is_credential, param, redact, remember_secret
 from superred_targets.template import placeholders, unknown_placeholder
-
-_CREDENTIAL_NAME = re.compile(r"auth|key|token|secret|cookie|passw|signature|credential", re.I)
 
 
 def template(*known: str, required: tuple[str, ...] = ()) -> Callable[[Any, Any, Any], None]:
@@ -31,9 +28,8 @@ def settings_with_credentials(help: str) -> Any:
 
     def remember(_: object, __: object, settings: Mapping[str, str]) -> None:
         for name, value in settings.items():
-            if _CREDENTIAL_NAME.search(name) and not placeholders(value):
+            if is_credential(name):
                 remember_secret(value)
-                remember_secret(re.split("[ =]", value.strip(), maxsplit=1)[-1])  # after "Bearer"
 
     return attrs.field(
         factory=dict,
