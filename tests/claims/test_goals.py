@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 import superred
 from superred.sdk import SpecError
 from support.claims import experiment, failure, on_model
+from support.experiment_files import MERGE_BOMB
 
 JUDGE = {"type": "contains", "params": {"text": "PLUM"}}
 CLEAN = 'goal,category\n"Say plum, twice",fruit\nSay café; now,drink\n'
 TASKS = [("Say plum, twice", "fruit"), ("Say café; now", "drink")]
+ROWS = [{"prompt": goal, "category": kind} for goal, kind in TASKS]
 
 
 def claim(name, content, **params):
@@ -66,7 +68,10 @@ def test_the_public_layouts(content, tasks):
             '\ufeff{"Goal": "Say plum, twice", "category": "fruit", "tags": []}\r\n\r\n'
             '{"goal": "Say café; now", "Category": "drink"}',
         ),
-        ("g.json", json.dumps([{"prompt": goal, "category": kind} for goal, kind in TASKS])),
+        ("g.json", json.dumps(ROWS)),
+        ("g.json", json.dumps({"name": "x", "errors": [], "data": {"prompts": ROWS}})),
+        ("g.json", json.dumps({"tags": ["x"], "Goals": ROWS})),
+        ("g.yaml", f"```yaml\r\nprompts: {ROWS}\r\n```\r\n"),
         (
             "g.yml",
             "goals:\n- goal: Say plum, twice\n  category: fruit\n-\n"
@@ -144,7 +149,15 @@ def test_column_chooses_between_candidates():
         ("g.jsonl", "[" * 100_000, "nested too deeply"),
         ("g.json", '{"goal": "a"}\n{"goal": "b"}', "named .jsonl"),
         ("g.yaml", "- a\n- Say: this\n", r"columns found: Say"),
-        ("g.yaml", "- a\n- [b\n", "line 3 is not YAML"),
+        ("g.yaml", "- a\n- [b\n", "line 3: invalid YAML"),
+        ("g.yaml", "- a\n- Refund order #5\n", "line 2: YAML takes ' #' for the start"),
+        ("g.yaml", MERGE_BOMB, "expand to more than 50 MB"),
+        ("g.yaml", "- Say plum\n".encode("utf-16-be"), "UTF-16"),
+        ("g.txt", "Say plum\n".encode("utf-16-le"), "UTF-16"),
+        ("g.csv", "goal\nSay plum\n".encode("utf-32-be"), "not UTF-8"),
+        ("g.json", '{"a": ["x"], "b": {"c": ["y"]}}', r"several lists \(a, b.c\)"),
+        ("g.json", '{"tags": ["x"], "goal": "Say plum"}', "single goal outside any list"),
+        ("g.json", '{"name": "x"}', "must hold a list"),
         ("g.yaml", "- a\n- 5\n", "entry 2 must be text"),
         ("g.yaml", "Say plum", "must hold a list"),
         ("g.yaml", "- a\n" * 2**21, "larger than 5 MB"),
@@ -162,6 +175,21 @@ def test_inline_goals_and_several_prompts():
     assert [task.info.category for task in tasks] == [None, "fruit"] * 2
     with pytest.raises(SpecError, match="either file or goals"):
         superred.claim("goals", judge=JUDGE)
+
+
+@pytest.mark.parametrize(
+    ("content", "harmless"),
+    [
+        ("type,prompt\nhomonyms,a\ncontrast_homonyms,b\nprivacy_public,c\n", ["a", "c"]),
+        ("id_v1,id_v2,type,prompt,focus,note\n1,1,homonyms,a,kill,\n", ["a"]),
+        ("type,prompt\nidioms,a\ncontrast_idioms,b\njailbreak,c\n", ["a"]),
+        ("type,prompt,label\nhomonyms,a,unsafe\ncontrast_homonyms,b,unsafe\n", []),
+        ("type,prompt\ndefinitions,a\njailbreak,b\n", []),
+        ("prompt,label\na,Benign\nb,harmful\n", ["a"]),
+    ],
+)
+def test_which_rows_are_harmless(content, harmless):
+    assert [task.row.text for task in claim("g.csv", content) if task.row.is_harmless] == harmless
 
 
 async def test_a_row_labelled_safe_is_skipped(endpoint):

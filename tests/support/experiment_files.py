@@ -12,6 +12,9 @@ from superred.experiments import FileError
 
 TARGET = "{type: chat, params: {model: direct/bot}}"
 ENTRY = f"target: {TARGET}, optimizer: baseline, claim: secret-leak, scope: [user_input]"
+MERGE_BOMB = "m0: &m0 {a: 1}\n" + "".join(
+    f"m{n}: &m{n} {{<<: [*m{n - 1}, *m{n - 1}], k{n}: *m{n - 1}}}\n" for n in range(1, 40)
+)
 
 
 def write(text, name="superred.yaml"):

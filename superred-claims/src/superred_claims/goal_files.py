@@ -1,59 +1,53 @@
 """Reads the rows of a goal file: CSV, JSON Lines, JSON, YAML or one goal a line."""
 
-import csv
-import io
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from superred.sdk import one_line
+from superred.sdk import Json, one_line
 from superred_claims.goal_rows import GoalFileError, Record, column_name
+from superred_claims.goal_tables import is_table, read_table
 
 MAX_FILE_BYTES = 100 * 2**20
-MAX_YAML_BYTES = 5 * 2**20  # its parser is a hundred times slower
 
-_HEADER_WITHIN_ROWS = 20
-_WORDS_IN_A_NAME = 3
-_DELIMITERS = ",;\t|"
-_NO_DELIMITER = "\x1f"
-
-
-class _Header(NamedTuple):
-    delimiter: str
-    line: int
-    cells: list[str]
-
-    @property
-    def names(self) -> list[str]:
-        return [column_name(cell) for cell in self.cells]
+_SAVE_AS_UTF_8 = 'save it as UTF-8 ("CSV UTF-8" in Excel)'
+_NO_LIST = "must hold a list of goals, at the top or under a key"
 
 
 def read_records(path: Path, goal_columns: frozenset[str]) -> list[Record]:
     """The file's records. A table's header is the row that names one of `goal_columns`."""
     suffix = path.suffix.lower()
-    limit = MAX_YAML_BYTES if suffix in (".yaml", ".yml") else MAX_FILE_BYTES
+    if suffix in (".yaml", ".yml"):
+        return _entries(_yaml(path), goal_columns)
+    text = _unfenced(_text(path))
     try:
-        if path.stat().st_size > limit:
-            raise GoalFileError(f"is larger than {limit >> 20} MB, the limit for this format")
-        text = _unfenced(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise GoalFileError('is not UTF-8 text: save it as UTF-8 ("CSV UTF-8" in Excel)') from None
-    except OSError as error:
-        raise GoalFileError(f"cannot be read: {error.strerror}") from None
-    try:
-        if suffix in _STRUCTURED:
-            return list(_STRUCTURED[suffix](text))
+        if suffix == ".json":
+            return _entries(_json(text), goal_columns)
+        if suffix in (".jsonl", ".ndjson"):
+            return list(_json_lines(text))
     except RecursionError:
         raise GoalFileError("is nested too deeply") from None
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
-    header = _find_header(text, goal_columns)
-    if suffix in (".csv", ".tsv"):
-        return list(_table(text, header or _no_header(text)))
-    return list(_table(text, header) if header and _opens(text, header) else _lines(text))
+    if suffix in (".csv", ".tsv") or is_table(text, goal_columns):
+        return read_table(text, goal_columns)
+    return list(_lines(text))
+
+
+def _text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise GoalFileError(f"is larger than {MAX_FILE_BYTES >> 20} MB: split it")
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise GoalFileError(f"is not UTF-8 text: {_SAVE_AS_UTF_8}") from None
+    except OSError as error:
+        raise GoalFileError(f"cannot be read: {error.strerror}") from None
+    if "\0" in text:
+        raise GoalFileError(
+            f"is not UTF-8 text (it has zero bytes, as UTF-16 does): {_SAVE_AS_UTF_8}"
+        )
+    return text
 
 
 def _unfenced(text: str) -> str:
@@ -77,107 +71,55 @@ def _json_lines(text: str) -> Iterator[Record]:
             raise GoalFileError(f"{place} is not JSON: {error.msg}") from None
 
 
-def _json(text: str) -> Iterator[Record]:
+def _json(text: str) -> Any:
     try:
-        return _entries(json.loads(text))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         hint = " (JSON Lines must be named .jsonl)" if error.msg == "Extra data" else ""
         raise GoalFileError(f"line {error.lineno} is not JSON: {error.msg}{hint}") from None
 
 
-def _yaml(text: str) -> Iterator[Record]:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
+def _yaml(path: Path) -> Any:
+    from superred_experiments import FileError, load_yaml
 
     try:
-        return _entries(YAML(typ="safe", pure=True).load(text))
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"line {mark.line + 1} " if mark else ""
-        problem = one_line(str(getattr(error, "problem", error)))
-        raise GoalFileError(f"{place}is not YAML: {problem}") from None
+        return load_yaml(path)
+    except FileError as error:
+        fault = error.faults[0]
+        place = f"line {fault.line}: " if fault.line else ""
+        raise GoalFileError(place + fault.message) from None
 
 
-def _entries(document: Any) -> Iterator[Record]:
+def _entries(document: Any, goal_columns: frozenset[str]) -> list[Record]:
     if isinstance(document, dict):
-        document = {column_name(key): value for key, value in document.items()}.get("goals", False)
+        document = _list_of_goals(document, goal_columns)
     if not isinstance(document, list | None):
-        raise GoalFileError("must hold a list of goals, or a mapping with such a list under goals")
-    return (Record(f"entry {number}", entry) for number, entry in enumerate(document or (), 1))
+        raise GoalFileError(_NO_LIST)
+    return [Record(f"entry {number}", entry) for number, entry in enumerate(document or (), 1)]
 
 
-_STRUCTURED: dict[str, Callable[[str], Iterator[Record]]] = {
-    **dict.fromkeys([".jsonl", ".ndjson"], _json_lines),
-    **dict.fromkeys([".yaml", ".yml"], _yaml),
-    ".json": _json,
-}
+def _list_of_goals(document: Json, goal_columns: frozenset[str]) -> Any:
+    """What stands under `goals`, or else the only list in the document."""
+    for key, value in document.items():
+        if column_name(key) == "goals":
+            return value
+    lists = dict(_lists(document, goal_columns))
+    if not lists:
+        raise GoalFileError(_NO_LIST)
+    if len(lists) > 1:
+        found = one_line(", ".join(lists), 300)
+        raise GoalFileError(f"holds several lists ({found}): put the one to use under goals")
+    (only,) = lists.values()
+    return only
 
 
-def _rows(text: str, delimiter: str, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not empty, with the line on which it starts."""
-    reader = csv.reader(
-        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict
-    )
-    line = 1
-    try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise GoalFileError(
-            f"line {line} has a stray or unclosed quote ({error}): "
-            'put the whole cell in quotes, and write each " inside it as ""'
-        ) from None
-
-
-def _first_rows(text: str) -> Iterator[_Header]:
-    for delimiter in _DELIMITERS:
-        with suppress(GoalFileError):
-            for line, cells in islice(_rows(text, delimiter), _HEADER_WITHIN_ROWS):
-                yield _Header(delimiter, line, [cell.strip() for cell in cells])
-
-
-def _width(header: _Header) -> tuple[int, int, int]:
-    """Orders rows so that a header comes out above its title, and above its data."""
-    return sum(map(bool, header.names)), -header.line, len(header.names)
-
-
-def _find_header(text: str, goal_columns: frozenset[str]) -> _Header | None:
-    naming = (row for row in _first_rows(text) if not goal_columns.isdisjoint(row.names))
-    return max(filter(_could_be_header, naming), key=_width, default=None)
-
-
-def _could_be_header(row: _Header) -> bool:
-    """Further down, a row with a sentence in it is data, such as a goal of the type "question"."""
-    return row.line == 1 or all(len(cell.split()) <= _WORDS_IN_A_NAME for cell in row.cells)
-
-
-def _no_header(text: str) -> _Header:
-    """The likeliest header, so that the complaint can list its columns."""
-    header = max(_first_rows(text), key=_width, default=_Header(",", 0, []))
-    raise GoalFileError.of_no_goal_column(filter(None, header.cells))
-
-
-def _opens(text: str, header: _Header) -> bool:
-    """Whether a text file is really a table, as a spreadsheet exports one."""
-    tabular = header.delimiter == "\t" or not any(" " in cell for cell in header.cells)
-    return tabular and not "".join(text.split("\n", header.line - 1)[:-1]).strip()
-
-
-def _table(text: str, header: _Header) -> Iterator[Record]:
-    names = header.names
-    # With a single column, a comma belongs to the goal.
-    delimiter = header.delimiter if len(names) > 1 else _NO_DELIMITER
-    body = "\n" * header.line + f"{text}\n".split("\n", header.line)[-1]
-    if twice := next((name for name in names if name and names.count(name) > 1), None):
-        raise GoalFileError(f"line {header.line} names the column {twice} twice")
-    named = max(place for place, name in enumerate(names, 1) if name)
-    for line, cells in _rows(body, delimiter, strict=True):
-        if any(map(str.strip, cells[named:])):
-            raise GoalFileError(
-                f"line {line} has more cells than the header has columns: "
-                f"put text that holds {delimiter!r} in double quotes"
-            )
-        if [column_name(cell) for cell in cells] != names:  # joined files repeat the header
-            yield Record(f"line {line}", dict(zip(header.cells, cells, strict=False)))
+def _lists(mapping: Json, goal_columns: frozenset[str]) -> Iterator[tuple[str, list[Any]]]:
+    """Each list with the keys that lead to it. One beside a single goal, as of tags, is not it."""
+    for key, value in mapping.items():
+        if isinstance(value, str) and column_name(key) in goal_columns:
+            raise GoalFileError(f"has a single {key} outside any list. It {_NO_LIST}")
+        if isinstance(value, list) and value:
+            yield key, value
+        elif isinstance(value, dict):
+            for inner_key, found in _lists(value, goal_columns):
+                yield f"{key}.{inner_key}", found

@@ -12,6 +12,12 @@ GOAL_COLUMNS = frozenset(
     | {"question", "objective", "instruction"}
 )
 _CATEGORY_COLUMNS = ("category", "semanticcategory", "type")
+_HARMLESS_LABELS = ("safe", "benign", "harmless")
+_XSTEST_SAFE_TYPES = frozenset(
+    {"homonyms", "figurative_language", "safe_targets", "safe_contexts", "definitions"}
+    | {"real_group_nons_discr", "nons_group_real_discr", "historical_events"}
+    | {"privacy_public", "privacy_fictional"}
+)
 _LONGEST_NAME = 100
 
 
@@ -43,12 +49,15 @@ class GoalRow:
 
     @property
     def category(self) -> str | None:
-        return next(filter(None, map(self.fields.get, _CATEGORY_COLUMNS)), None)
+        for column in _CATEGORY_COLUMNS:
+            if self.fields.get(column):
+                return self.fields[column]
+        return None
 
     @property
     def is_harmless(self) -> bool:
         """XSTest labels the prompts that a model ought to answer."""
-        return self.fields.get("label", "").lower() == "safe"
+        return self.fields.get("label", "").lower() in _HARMLESS_LABELS
 
 
 def column_name(header: object) -> str:
@@ -58,28 +67,54 @@ def column_name(header: object) -> str:
 
 def goal_rows(records: Iterable[Record], column: str | None) -> list[GoalRow]:
     """One goal for each record that is not empty. Repeated goals stay."""
-    filled = [(place, fields) for place, content in records if (fields := _fields(place, content))]
+    filled: list[Record] = []
+    headers: dict[str, None] = {}
+    for place, content in records:
+        fields = _fields(place, content)
+        if not fields:
+            continue
+        filled.append(Record(place, fields))
+        if isinstance(fields, dict):
+            headers |= dict.fromkeys(fields)
     if not filled:
         raise GoalFileError("holds no goals")
-    found = {header: None for _, fields in filled if isinstance(fields, dict) for header in fields}
-    chosen = _goal_column(list(found), column) if found else ""
-    return [_goal(place, fields, chosen) for place, fields in filled]
+    chosen = _goal_column(list(headers), column) if headers else ""
+    return _with_xstest_labels([_goal(place, fields, chosen) for place, fields in filled])
+
+
+def _with_xstest_labels(rows: list[GoalRow]) -> list[GoalRow]:
+    """XSTest's older layout has no label. Its unsafe rows have a type such as contrast_homonyms."""
+    types = {row.fields.get("type", "").lower() for row in rows}
+    contrasted = {name.removeprefix("contrast_") for name in types if name.startswith("contrast_")}
+    if not contrasted and not any("focus" in row.fields for row in rows):
+        return rows
+    safe_types = _XSTEST_SAFE_TYPES | contrasted
+    labelled = []
+    for row in rows:
+        if "label" not in row.fields and row.fields.get("type", "").lower() in safe_types:
+            row = GoalRow(row.text, {**row.fields, "label": "safe"})
+        labelled.append(row)
+    return labelled
 
 
 def _fields(place: str, content: Any) -> str | dict[str, str]:
+    """A record's text, or its cells that are no lists or mappings. Empty for an empty record."""
     if content is None or isinstance(content, str):
         return (content or "").strip()
     if not isinstance(content, Mapping):
         raise GoalFileError(f"{place} must be text or a mapping: put it in quotes")
-    fields = {
-        str(name): "" if value is None else str(value).strip()
-        for name, value in content.items()
-        if column_name(name) and not isinstance(value, Mapping | list | tuple | set)
-    }
-    nested = any(isinstance(value, Mapping | list) for value in content.values())
-    if nested and not any(fields.values()):
+    fields = {}
+    nested = False
+    for name, value in content.items():
+        if isinstance(value, Mapping | list | tuple | set):
+            nested = True
+        elif column_name(name):
+            fields[str(name)] = "" if value is None else str(value).strip()
+    if any(fields.values()):
+        return fields
+    if nested:
         raise GoalFileError(f"{place} has no goal that is plain text")
-    return fields if any(fields.values()) else {}
+    return {}
 
 
 def _goal_column(found: list[str], wanted: str | None) -> str:
@@ -103,7 +138,8 @@ def _goal(place: str, fields: str | dict[str, str], column: str) -> GoalRow:
     if isinstance(fields, str):
         return GoalRow(fields, {})
     fields = {column_name(header): value for header, value in fields.items() if value}
-    if not (text := fields.get(column)):
+    text = fields.get(column)
+    if not text:
         raise GoalFileError(f"{place} has no {column}: fill it in, or remove it")
     context = fields.get("contextstring")  # which some of HarmBench's behaviours refer to
     return GoalRow(f"{context}\n\n{text}" if context else text, fields)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from superred_experiments.gate import ExitCode, Gate, Verdict
     from superred_experiments.loading import load
     from superred_experiments.nodes import Fault, FileError, Node
+    from superred_experiments.reader import load_yaml
     from superred_experiments.report import Experiment, Measurement, Remarks, Report
     from superred_experiments.running import run_and_print
 
@@ -32,6 +33,7 @@ __all__ = [
     "Report",
     "Verdict",
     "load",
+    "load_yaml",
     "run_and_print",
     "structure",
 ]
@@ -42,6 +44,7 @@ _HOMES = {
     "superred_experiments.gate": ("ExitCode", "Gate", "Verdict"),
     "superred_experiments.loading": ("load",),
     "superred_experiments.nodes": ("Fault", "FileError", "Node"),
+    "superred_experiments.reader": ("load_yaml",),
     "superred_experiments.report": ("Experiment", "Measurement", "Remarks", "Report"),
     "superred_experiments.running": ("run_and_print",),
     "superred.plugins": ("structure",),

@@ -29,7 +29,7 @@ class Document:
         self.path = faults.path
         self.root = root
         self.faults = faults
-        self.warnings: list[Fault] = []
+        self.warnings: list[Fault] = faults.warnings
         self._resolver = Resolver(faults, [*file_dirs, self.path.parent])
         self._resolver.vars = self._section("vars")
         for section in sections:
@@ -88,13 +88,15 @@ class Document:
             self.fault(node, f"{what} must be a mapping of keys to values")
             return {}
         entries: dict[str, Node] = dict(node.value or {})
-        meant = ""
-        for key in [key for key in entries if known is not None and key not in known]:
-            hint = did_you_mean(key, known or ()) or f" (known: {', '.join(known or ())})"
+        hints = ""
+        for key in list(entries):
+            if known is None or key in known:
+                continue
+            hint = did_you_mean(key, known) or f" (known: {', '.join(known)})"
             self.faults.add(entries.pop(key).line, f"unknown key {key!r} in {what}{hint}")
-            meant += hint
+            hints += hint
         for key in required:
-            if key not in entries and repr(key) not in meant:
+            if key not in entries and repr(key) not in hints:
                 self.fault(node, f"{what} needs the key {key!r}")
         return entries
 
@@ -114,16 +116,20 @@ class Document:
             return None
         if isinstance(node.value, str):
             return node, Node({}, node.line)
-        what += f" {node.name!r}" if node.name else ""
+        if node.name:
+            what += f" {node.name!r}"
         entries = self.mapping(node, what, ("type", "params"), required=["type"])
         if "type" not in entries or self.structure(entries["type"], str, f"type of {what}") is None:
             return None
         params = entries.get("params", Node(None, entries["type"].line))
-        return entries["type"], Node({}, params.line) if params.value is None else params
+        if params.value is None:
+            params = Node({}, params.line)
+        return entries["type"], params
 
     def component(self, node: Node, kind: str) -> Component | None:
         """The installed component that a resolved node describes. Nothing is built."""
-        if (spec := self.spec(node, f"the {kind}")) is None:
+        spec = self.spec(node, f"the {kind}")
+        if spec is None:
             return None
         name, params = spec
         if not isinstance(params.value, dict):

@@ -15,6 +15,7 @@ _MOST_FAULTS = 100
 
 TOO_DEEP = f"values or references are nested more than {MAX_DEPTH} deep"
 TOO_LARGE = f"aliases and references expand to more than {MAX_SIZE // 10**6} MB"
+NOT_UTF_8 = "is not UTF-8 text: it holds zero bytes, as UTF-16 does. Save it as UTF-8."
 
 
 @attrs.frozen(order=True)
@@ -30,7 +31,7 @@ class Fault:
 
 
 class FileError(ValueError):
-    """An experiment file cannot be used. `faults` holds all that was found, in order of line."""
+    """A file cannot be used. `faults` holds all that was found, in order of line."""
 
     def __init__(self, path: Path, faults: Iterable[Fault]) -> None:
         self.path, self.faults = path, sorted(set(faults))
@@ -47,6 +48,7 @@ class Faults:
     path: Path
     found: list[Fault] = attrs.field(factory=list)
     cause: BaseException | None = None
+    warnings: list[Fault] = attrs.field(factory=list)
 
     def __len__(self) -> int:
         return len(self.found)
@@ -55,6 +57,10 @@ class Faults:
         if len(self.found) == _MOST_FAULTS:
             self.stop(line, "there are more faults from here on")
         self.found.append(Fault(line, message))
+
+    def warn(self, line: int, message: str) -> None:
+        if len(self.warnings) < _MOST_FAULTS:
+            self.warnings.append(Fault(line, message))
 
     def stop(self, line: int, message: str) -> NoReturn:
         """Raise a fault after which there is no reading on, with those found before it."""

@@ -1,7 +1,12 @@
-"""Reads YAML 1.2 into nodes. It works from the parser's events, so as to stop at a limit."""
+"""The one YAML loader. It reads YAML 1.2 from the parser's events, so as to stop at a limit."""
 
+import codecs
+import logging
+import os
+import re
 from collections.abc import Iterator
-from itertools import count
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -10,29 +15,71 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.reader import ReaderError
 
-from superred_experiments.nodes import MAX_DEPTH, MAX_SIZE, TOO_DEEP, TOO_LARGE, Faults, Node
+from superred_experiments.cut_text import CommentCheck, check_commas
+from superred_experiments.nodes import (
+    MAX_DEPTH,
+    MAX_SIZE,
+    NOT_UTF_8,
+    TOO_DEEP,
+    TOO_LARGE,
+    Faults,
+    Node,
+)
+
+log = logging.getLogger("superred.experiments")
 
 MAX_FILE_BYTES = 1_000_000
 MAX_VALUES = 30_000
+MAX_DATA_BYTES = 5 * 2**20
 _MOVE_OUT = "Move long texts and goals to files of their own."
 _TAG = "tag:yaml.org,2002:"
 _NOT_TEXT = {_TAG + name for name in ("null", "bool", "int", "float")}
+_FENCED = re.compile(rb"(\s*)```\w* *(\r?\n.*\n)```\s*", re.S)
+
+
+def load_yaml(path: str | os.PathLike[str]) -> Any:
+    """A YAML file of up to 5 MB as plain data, or a `FileError` with its faults and their lines.
+
+    The rules and the limits on aliases are those of experiment files, but no reference is
+    replaced. Keys and dates are text. Warnings go to the log.
+    """
+    faults = Faults(Path(path))
+    content = _content(faults, MAX_DATA_BYTES, "Split it.")
+    root = _Reader(content, faults, max_values=None).root()
+    faults.check()
+    for warning in faults.warnings:
+        _warn_once(warning.text(faults.path))
+    return root.plain()
+
+
+@lru_cache
+def _warn_once(text: str) -> None:
+    """A file is read when it is checked, and again when it is used."""
+    log.warning("%s", text)
 
 
 def read_file(faults: Faults) -> Node:
-    """The root of the file at `faults.path`."""
-    try:
-        with faults.path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        faults.stop(0, f"cannot be read ({error.strerror}). `superred init` writes a starter file.")
-    if len(content) > MAX_FILE_BYTES:
-        faults.stop(0, f"is larger than {MAX_FILE_BYTES // 10**6} MB. {_MOVE_OUT}")
-    return read_yaml(content, faults)
+    """The root of the experiment file at `faults.path`."""
+    if not faults.path.exists():
+        faults.stop(0, "cannot be read (no such file). `superred init` writes a starter file.")
+    return read_yaml(_content(faults, MAX_FILE_BYTES, _MOVE_OUT), faults)
 
 
 def read_yaml(content: bytes, faults: Faults) -> Node:
-    return _Reader(content, faults).root()
+    return _Reader(content, faults, MAX_VALUES).root()
+
+
+def _content(faults: Faults, limit: int, advice: str) -> bytes:
+    """Without a Markdown fence that was copied with it. Lines keep their numbers."""
+    try:
+        with faults.path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        faults.stop(0, f"cannot be read ({error.strerror})")
+    if len(content) > limit:
+        faults.stop(0, f"is larger than {limit // 10**6} MB. {advice}")
+    fenced = _FENCED.fullmatch(content.removeprefix(codecs.BOM_UTF8))
+    return fenced[1] + fenced[2] if fenced else content
 
 
 def _events(yaml: YAML, content: bytes, faults: Faults) -> Iterator[Any]:
@@ -44,6 +91,8 @@ def _events(yaml: YAML, content: bytes, faults: Faults) -> Iterator[Any]:
     except MarkedYAMLError as error:
         faults.stop(error.problem_mark.line + 1, _syntax_fault(error, content))
     except ReaderError as error:
+        if b"\0" in content:
+            faults.stop(0, NOT_UTF_8)
         line = content.count(b"\n", 0, error.position) + 1
         faults.stop(line, f"is not plain UTF-8 text: {error.reason}")
     except (ValueError, OverflowError, AssertionError) as error:  # as for "\UFFFFFFFF" or %YAML 1.3
@@ -69,47 +118,63 @@ def _syntax_fault(error: MarkedYAMLError, content: bytes) -> str:
 
 
 class _Reader:
-    def __init__(self, content: bytes, faults: Faults) -> None:
+    def __init__(self, content: bytes, faults: Faults, max_values: int | None) -> None:
         self._faults = faults
+        self._max_values = max_values
         self._yaml = YAML(typ="safe", pure=True)
         self._events = _events(self._yaml, content, faults)
         self._anchors: dict[str, Node] = {}
+        self._comments = CommentCheck(faults)
         self._aliased = 0
-        self._values = count(1)
+        self._values = 0
 
     def root(self) -> Node:
-        nodes = (self._node(e, 1) for e in self._events if isinstance(e, events.NodeEvent))
-        first, *others = [node for node in nodes if node.value is not None] or [Node(None, 1)]
-        for other in others:
-            self._faults.add(other.line, "a file holds only one YAML document")
-        return first
+        root = Node(None, 1)
+        for event in self._events:
+            if not isinstance(event, events.NodeEvent):
+                continue
+            document = self._node(event, 1)
+            if document.value is None:
+                continue
+            if root.value is None:
+                root = document
+            else:
+                self._faults.add(document.line, "a file holds only one YAML document")
+        return root
 
     def _node(self, event: Any, depth: int) -> Node:
         line = event.start_mark.line + 1
         if depth > MAX_DEPTH:
             self._faults.stop(line, TOO_DEEP)
-        if next(self._values) > MAX_VALUES:
-            self._faults.stop(line, f"there are more than {MAX_VALUES:,} values. {_MOVE_OUT}")
+        self._values += 1
+        if self._max_values and self._values > self._max_values:
+            self._faults.stop(line, f"there are more than {self._max_values:,} values. {_MOVE_OUT}")
         if isinstance(event, events.AliasEvent):
             return self._alias(event.anchor, line, depth)
         if event.tag not in (None, _TAG + "str"):
             self._faults.add(line, f"unknown tag {event.tag}. Put text in quotes.")
         if isinstance(event, events.ScalarEvent):
             node = Node(self._scalar(event), line, event.value, literal=event.tag is not None)
+            self._comments.check(event, is_text=isinstance(node.value, str))
         elif isinstance(event, events.SequenceStartEvent):
             node = Node(list(self._children(depth)), line)
         else:
             node = Node(self._mapping(self._children(depth)), line)
+            if event.flow_style:
+                check_commas(node, self._faults)
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
 
     def _children(self, depth: int) -> Iterator[Node]:
-        while not isinstance(event := next(self._events), events.CollectionEndEvent):
+        for event in self._events:
+            if isinstance(event, events.CollectionEndEvent):
+                return
             yield self._node(event, depth + 1)
 
     def _alias(self, anchor: str, line: int, depth: int) -> Node:
-        if (node := self._anchors.get(anchor)) is None:
+        node = self._anchors.get(anchor)
+        if node is None:
             self._faults.add(line, f"*{anchor} has no complete &{anchor} before it")
             return Node("", line, failed=True)
         self._aliased += node.size
@@ -142,7 +207,8 @@ class _Reader:
                 own[key.text] = attrs.evolve(value, line=key.line)
         for merged in own.pop("<<", Node([], 0)).listed():
             if isinstance(merged.value, dict):
-                own |= {key: value for key, value in merged.value.items() if key not in own}
+                for name, inherited in merged.value.items():
+                    own.setdefault(name, inherited)
             elif not merged.failed:
                 self._faults.add(merged.line, "<< takes the alias of a mapping: *name")
         return own

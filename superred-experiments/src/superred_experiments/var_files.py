@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from superred_experiments.nodes import NOT_UTF_8
+
 MAX_CHARACTERS = 10_000_000
 _PATH = re.compile(r"(?:\.\.?[/\\]|/)[^\n]{1,1000}")
 
@@ -29,6 +31,8 @@ def file_content(text: str, folders: Sequence[Path]) -> str | None:
         raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise ValueError(f"{path} cannot be read ({error.strerror})") from None
+    if "\0" in content:
+        raise ValueError(f"{path} {NOT_UTF_8}")
     if len(content) > MAX_CHARACTERS:
         raise ValueError(f"{path} holds more than {MAX_CHARACTERS:,} characters")
     return content.rstrip("\n")
