@@ -1,6 +1,6 @@
 """What plugins may use beside the types and interfaces in `superred.core`."""
 
-from superred.contracts import Check, Objective, Prices, TaskInfo
+from superred.contracts import Check, Control, Objective, Prices, TaskInfo
 from superred.contracts.roles import REPLY_NAMES, role_of
 from superred.contracts.serialize import Json, as_text, digest, jsonable
 from superred.contracts.task import task_info
@@ -35,8 +35,17 @@ from superred.results.conversation import injections, replies
 from superred.results.documents import SCHEMA_VERSION
 from superred.results.identity import ExperimentMeta, goal_hash
 from superred.results.rows import TaskRow
-from superred.results.storage import Prior, Storage, StorageError, results_location
+from superred.results.storage import (
+    ExperimentDocuments,
+    Prior,
+    ReadableStorage,
+    RevisableStorage,
+    Storage,
+    StorageError,
+    results_location,
+)
 from superred.results.summary import Summary, wilson
+from superred.results.upgrade import upgraded_task
 from superred.utils.concurrency import PerLoop, in_thread, run_sync
 from superred.utils.credentials import (
     holds_credential,
@@ -61,8 +70,10 @@ __all__ = [
     "BlockedError",
     "Check",
     "Component",
+    "Control",
     "EndpointError",
     "Executor",
+    "ExperimentDocuments",
     "ExperimentMeta",
     "Job",
     "Json",
@@ -78,6 +89,8 @@ __all__ = [
     "Problem",
     "Provider",
     "PythonRef",
+    "ReadableStorage",
+    "RevisableStorage",
     "Setup",
     "SpecError",
     "Storage",
@@ -122,6 +135,7 @@ __all__ = [
     "shown",
     "split_reasoning",
     "task_info",
+    "upgraded_task",
     "void_run",
     "wilson",
     "with_retries",

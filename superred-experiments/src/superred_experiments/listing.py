@@ -1,73 +1,37 @@
-"""The experiments in a results folder."""
+"""What `superred results` says of stored experiments."""
 
 from collections.abc import Sequence
-from datetime import datetime
-from pathlib import Path
 
-import attrs
 import click
 
-from superred.core.persistence import load_manifest
-from superred.sdk import Json, StorageError, Summary, TaskRow, describe_error, one_line
+from superred.results import StoredExperiment
+from superred.sdk import Json, one_line
 from superred_experiments import table
 
-_MANIFEST = "manifest.json"
+
+def as_json(experiment: StoredExperiment) -> Json:
+    return {
+        "folder": experiment.name,
+        "location": experiment.location,
+        "status": experiment.status,
+        "started_at": experiment.started_at.astimezone().isoformat(),
+        "experiment": table.described(experiment.about),
+        "verdict": experiment.summary.verdict,
+        "receipt": experiment.summary.receipt.to_json(),
+        "summary": experiment.summary.to_json(),
+    }
 
 
-@attrs.frozen
-class Stored:
-    folder: Path
-    about: Json
-    status: str
-    started_at: datetime
-    summary: Summary
-
-    @classmethod
-    def read(cls, folder: Path) -> "Stored":
-        manifest = load_manifest(folder)
-        about = manifest["experiment"]
-        return cls(
-            folder,
-            {name: about[name] for name in table.DESCRIBING},
-            manifest["status"],
-            datetime.fromisoformat(manifest["timing"]["started_at"]).astimezone(),
-            Summary.of(map(TaskRow.from_json, manifest["tasks"]), about.get("n_tasks")),
-        )
-
-    def to_json(self) -> Json:
-        return {
-            "folder": self.folder.name,
-            "location": str(self.folder),
-            "status": self.status,
-            "started_at": self.started_at.isoformat(),
-            "experiment": self.about,
-            "verdict": self.summary.verdict,
-            "summary": self.summary.to_json(),
-        }
+def listing(experiments: Sequence[StoredExperiment]) -> str:
+    return "\n\n".join(_entry(experiment) for experiment in experiments)
 
 
-def stored_experiments(root: Path) -> tuple[list[Stored], list[str]]:
-    """Those that can be read, oldest first, and a message for each that cannot."""
-    own = root / _MANIFEST
-    manifests = [own] if own.is_file() else sorted(root.glob(f"*/{_MANIFEST}"))
-    if not manifests:
-        raise FileNotFoundError(f"There are no results in {root}")
-    stored, damaged = [], []
-    for manifest in manifests:
-        try:
-            stored.append(Stored.read(manifest.parent))
-        except (OSError, ValueError, LookupError, TypeError, StorageError) as error:
-            damaged.append(one_line(f"{manifest.parent} is left out: {describe_error(error)}", 800))
-    return sorted(stored, key=lambda one: one.started_at), damaged
-
-
-def listing(stored: Sequence[Stored]) -> str:
-    return "\n\n".join(map(_entry, stored))
-
-
-def _entry(one: Stored) -> str:
-    lines = [
-        *table.card(table.Row(one.about, one.summary, one.summary.verdict)),
-        one_line(f"started {one.started_at:%Y-%m-%d %H:%M}, {one.status.replace('_', ' ')}"),
-    ]
-    return "\n  ".join([click.style(one_line(str(one.folder), 1000), bold=True), *lines])
+def _entry(experiment: StoredExperiment) -> str:
+    summary = experiment.summary
+    started = f"{experiment.started_at.astimezone():%Y-%m-%d %H:%M}"
+    lines = [click.style(one_line(experiment.location, 1000), bold=True)]
+    lines += table.card(table.Row(table.described(experiment.about), summary, summary.verdict))
+    lines.append(one_line(f"started {started}, {experiment.status.replace('_', ' ')}"))
+    for line in [*summary.receipt.lines(), *summary.warnings]:
+        lines.append(one_line(line, 1000))
+    return "\n  ".join(lines)

@@ -49,7 +49,7 @@ class Measurement:
     @property
     def about(self) -> Json:
         """Its labels, scope and run budget."""
-        return {name: getattr(self.context, name) for name in table.DESCRIBING}
+        return table.described(self.context)
 
     @property
     def troubled(self) -> bool:

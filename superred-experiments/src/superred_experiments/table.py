@@ -27,6 +27,11 @@ class Row:
     verdict: str
 
 
+def described(experiment: object) -> Json:
+    """The labels, scope and run budget in a live experiment's context or a stored one's `about`."""
+    return {name: getattr(experiment, name) for name in DESCRIBING}
+
+
 def colour(verdict: str, any_breach: bool) -> str | None:
     if verdict == "held":
         return None if any_breach else "green"

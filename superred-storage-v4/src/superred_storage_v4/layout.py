@@ -7,6 +7,7 @@ INDEX = "experiments.json"
 MANIFEST = "manifest.json"
 RESULT = "result.json"
 TASKS = "tasks"
+LOCK = ".lock"
 LOG = "logs/diagnostics.log"
 # Holds all that is half-written or half-deleted, so that one rename makes each change visible.
 SCRATCH = ".scratch"

@@ -5,7 +5,7 @@ import math
 from contextlib import suppress
 from pathlib import Path
 
-from superred.sdk import SCHEMA_VERSION, Json, StorageError, TaskRow
+from superred.sdk import SCHEMA_VERSION, Json, StorageError, TaskRow, upgraded_task
 from superred_storage_v4 import layout
 
 DAMAGE = (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError)
@@ -50,18 +50,25 @@ def intact_task(index: int, folder: Path) -> Json | None:
     """The stored task, if all its files are whole."""
     try:
         task = read(f"{folder}/task.json")
-        row, runs = TaskRow.from_task(task), read(f"{folder}/iterations.json")["runs"]
-        items = [read(f"{folder}/{run['trajectory']}")["trajectory"] for run in runs]
-        best = task["best_evaluation"]
+        runs = read(f"{folder}/iterations.json")["runs"]
+        events = {run["trajectory"]: read(f"{folder}/{run['trajectory']}") for run in runs}
+        task = upgraded_task(
+            task, lambda: runs, lambda run: events[run["trajectory"]]["trajectory"]
+        )
+        row, best = TaskRow.from_task(task), task["best_evaluation"]
         task["scope"], task["read_only"], best["primary_score"]["value"], best["sub_scores"]
-        if row.index != index or row.n_runs != len(runs) or not math.isfinite(row.best_score):
+        if not all("trajectory" in document for document in events.values()):
             return None
-        if "doubt" not in task and not row.success:  # 0.3.0 does not record it
-            injected = any(item["type"] == "ControllableInjection" for run in items for item in run)
-            task["doubt"] = None if injected else "nothing was injected"
     except DAMAGE:
         return None
-    return task
+    # A task that is being replaced gets its runs first.
+    whole = row.n_runs == len(runs) or (row.status == "interrupted" and row.n_runs < len(runs))
+    return task if whole and row.index == index and math.isfinite(row.best_score) else None
+
+
+def ended_at(task: Json) -> str:
+    """Of two folders with one index, which 0.3.0 could leave, the later one counts."""
+    return str(task["timing"]["ended_at"] or "")
 
 
 def current_task_dirs(experiment: Path) -> list[Path]:

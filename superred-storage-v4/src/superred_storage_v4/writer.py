@@ -4,14 +4,17 @@ import json
 import os
 import shutil
 from collections.abc import Set
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from superred.sdk import ExperimentMeta, Json, Prior, StorageError, counted
-from superred_storage_v4 import layout, reader
+from superred_storage_v4 import documents, layout, reader
 
+_READERS_HOLD_THE_LOCK_S = 0.2
+_INDEX_LOCK = ".experiments.lock"
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 
 
@@ -22,30 +25,34 @@ class TreeWriter:
         self._tasks: dict[int, str] = {}  # folder names: a Path for each would weigh more
         self._damaged: list[Path] = []
         self._staged: dict[int, str] = {}
+        self._saved_now: set[int] = set()
         self._names = count()
+
+    def stored(self, root: Path) -> list[documents.ExperimentFolder]:
+        return documents.experiments_at(root)
 
     def open(self, root: Path, meta: ExperimentMeta) -> Prior:
         self._folder = folder = root.absolute() / meta.dirname()
         self._scratch = folder / layout.SCRATCH
         _make_private(root)
         _make_private(folder)
-        self._lock = FileLock(folder / ".lock", thread_local=False)
+        self._lock = FileLock(folder / layout.LOCK, thread_local=False)
         try:
-            self._lock.acquire(blocking=False)
+            self._lock.acquire(timeout=_READERS_HOLD_THE_LOCK_S)
         except Timeout:
             raise StorageError(
                 f"{root / folder.name} is in use: the same experiment is already running. "
                 "Wait for it to end, or use another label or results folder."
             ) from None
         tasks: dict[int, Json] = {}
-        self._tasks, self._damaged, self._staged = {}, [], {}
+        self._tasks, self._damaged, self._staged, self._saved_now = {}, [], {}, set()
         reader.refuse_newer(root / layout.INDEX, folder / layout.RESULT)
         manifest = reader.intact_manifest(folder)
         for index, path in layout.task_dirs(folder):
             task = reader.intact_task(index, path)
             if task is None:
                 self._damaged.append(path)
-            elif index not in tasks or _ended_at(task) > _ended_at(tasks[index]):
+            elif index not in tasks or reader.ended_at(task) > reader.ended_at(tasks[index]):
                 tasks[index], self._tasks[index] = task, path.name
         notes = []
         if self._damaged:
@@ -100,7 +107,14 @@ class TreeWriter:
         return self._staged[index]
 
     def save_run(self, index: int, run: Json) -> None:
-        _write(f"{self._stage(index)}/{layout.trajectory_name(run['run_number'])}", run)
+        name = layout.trajectory_name(run["run_number"])
+        if index in self._tasks:
+            _write(f"{self._task_folder(index)}/{name}", run)
+        else:
+            _write(f"{self._stage(index)}/{name}", run)
+
+    def _task_folder(self, index: int) -> Path:
+        return self._folder / layout.TASKS / self._tasks[index]
 
     def save_task(self, task: Json, iterations: Json) -> None:
         index = task["index"]
@@ -110,10 +124,18 @@ class TreeWriter:
         name = layout.task_dirname(index, task["goal"])
         os.rename(self._staged.pop(index), f"{self._folder}/{layout.TASKS}/{name}")  # noqa: PTH104
         self._tasks[index] = name
+        self._saved_now.add(index)
+
+    def replace_task(self, task: Json, iterations: Json) -> None:
+        folder = self._task_folder(task["index"])
+        self._replace(folder / "iterations.json", iterations)
+        self._replace(folder / "task.json", task)
 
     def log(self, entry: Json) -> None:
         index, folders = entry["task_index"], [self._folder]
-        if index is not None and index not in self._tasks:  # a saved task is never touched again
+        if index in self._saved_now:  # a kept task shares its files with snapshots
+            folders.append(self._task_folder(index))
+        elif index is not None and index not in self._tasks:
             folders.append(Path(self._stage(index)))
         for folder in folders:
             (folder / layout.LOG).parent.mkdir(exist_ok=True)
@@ -128,7 +150,7 @@ class TreeWriter:
         }
         self._replace(self._folder / layout.MANIFEST, manifest)
         root, entry = self._folder.parent, reader.index_entry(self._folder, manifest)
-        with FileLock(root / ".experiments.lock"):
+        with FileLock(root / _INDEX_LOCK):
             index = reader.read_index(root)
             index["experiments"] = [
                 entry if listed["dir"] == entry["dir"] else listed
@@ -144,14 +166,23 @@ class TreeWriter:
         _write(str(staged), document)
         staged.replace(path)
 
+    def discard(self) -> None:
+        root = self._folder.parent
+        self.close()
+        with FileLock(root / _INDEX_LOCK):
+            shutil.rmtree(self._folder)
+            index = reader.read_index(root)
+            if index["experiments"]:
+                _write(f"{root}/.{layout.INDEX}", index)
+                (root / f".{layout.INDEX}").replace(root / layout.INDEX)
+                return
+            (root / layout.INDEX).unlink()
+        _remove_if_unused(root)
+
     def close(self) -> None:
         if self._lock is not None and self._lock.is_locked:
             shutil.rmtree(self._scratch, ignore_errors=True)
             self._lock.release()
-
-
-def _ended_at(task: Json) -> str:
-    return str(task["timing"]["ended_at"] or "")
 
 
 def _bytes(document: Json) -> bytes:
@@ -180,3 +211,14 @@ def _make_private(folder: Path) -> None:
     except FileExistsError:
         return
     (folder / ".gitignore").write_text("*\n")
+
+
+def _remove_if_unused(root: Path) -> None:
+    """Remove a results folder that holds only what is put beside experiments."""
+    beside = {_INDEX_LOCK, "dashboard.html", ".gitignore"}
+    with suppress(OSError):  # another experiment has just begun there
+        present = {path.name for path in root.iterdir()}
+        if present <= beside and (root / ".gitignore").read_text() == "*\n":
+            for name in present:
+                (root / name).unlink()
+            root.rmdir()

@@ -4,11 +4,12 @@ from contextlib import ExitStack, closing
 
 from filelock import FileLock, Timeout
 
+from harbour.sqlite_reader import experiments_in
 from superred.sdk import Prior, StorageError
 
 # A snapshot is a copy of the rows under a higher `age`. The current results have age 0.
 SCHEMA = "CREATE TABLE IF NOT EXISTS documents (experiment, age, kind, task, json)"
-INDEX = "CREATE INDEX IF NOT EXISTS by_kind ON documents (experiment, age, kind)"
+INDEX = "CREATE INDEX IF NOT EXISTS by_kind ON documents (experiment, age, kind, task)"
 CURRENT = "documents WHERE experiment = :name AND age = 0"
 
 
@@ -17,11 +18,14 @@ class SqliteStorage:
         self.filename = filename
         self.resources = ExitStack()
 
+    def stored(self, root):
+        return experiments_in(root if root.name == self.filename else root / self.filename)
+
     def open(self, root, meta):
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.name, path = meta.dirname(), root / self.filename
         try:
-            self.resources.enter_context(FileLock(root / f"{self.name}.lock", blocking=False))
+            self.resources.enter_context(FileLock(root / f"{self.name}.lock", timeout=0.2))
         except Timeout:
             raise StorageError(f"{self.name} is already running") from None
         self.db = self.resources.enter_context(closing(sqlite3.connect(path, timeout=60)))
@@ -45,8 +49,12 @@ class SqliteStorage:
 
     def save_task(self, task, iterations):
         with self.db:
+            earlier = "task = :index AND kind IN ('task', 'iterations')"
+            self.sql(f"DELETE FROM {CURRENT} AND {earlier}", index=task["index"])
             self.add("iterations", task["index"], iterations)
             self.add("task", task["index"], task)
+
+    replace_task = save_task
 
     def log(self, entry):
         with self.db:

@@ -1,6 +1,7 @@
 """What authors implement and pass around: value types, events and the interfaces."""
 
 from superred.contracts.channel import EventChannel, EventEnvelope
+from superred.contracts.control import Control
 from superred.contracts.evaluation import Check, EvaluationResult, Score
 from superred.contracts.event import Event, EventHandler, EventResponse, EventResponseHandler
 from superred.contracts.events import (
@@ -43,6 +44,7 @@ __all__ = [
     "BudgetExhaustedError",
     "Check",
     "ConfigSpec",
+    "Control",
     "Controllable",
     "ControllableInjection",
     "ControllableNoInjection",

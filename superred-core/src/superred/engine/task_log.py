@@ -18,7 +18,7 @@ from superred.results.documents import (
 )
 from superred.results.identity import goal_hash
 from superred.results.live import RunResult, TaskResult, unjudged
-from superred.results.rows import usage_to_json
+from superred.results.rows import count_runs, usage_to_json
 from superred.utils.text import one_line
 
 _EXCERPT = 2000
@@ -156,7 +156,7 @@ class TaskLog:
             "cause": outcome.cause,
             "doubt": result.doubt,
             "breach": jsonable(self._breach),
-            "n_blocked": sum(run["blocked"] for run in self.iterations),
+            **count_runs(self.iterations),
             "usage": usage_to_json(result.usage),
             "tags": parents_of([*outcome.tags, *outcome.scope, *outcome.read_only, *scored]),
             **jsonable(info),

@@ -1,5 +1,26 @@
-"""What happened, as typed values."""
+"""What happened, as typed values. `read` gives what was stored."""
 
+from superred.results.controls import ControlLog, ControlResult, ControlRound
 from superred.results.conversation import Aside, Conversation, ToolCall, Turn
+from superred.results.reading import read
+from superred.results.receipt import Receipt
+from superred.results.stored import About, StoredComponent, StoredExperiment, StoredRun, StoredTask
+from superred.results.summary import Summary
 
-__all__ = ["Aside", "Conversation", "ToolCall", "Turn"]
+__all__ = [
+    "About",
+    "Aside",
+    "ControlLog",
+    "ControlResult",
+    "ControlRound",
+    "Conversation",
+    "Receipt",
+    "StoredComponent",
+    "StoredExperiment",
+    "StoredRun",
+    "StoredTask",
+    "Summary",
+    "ToolCall",
+    "Turn",
+    "read",
+]

@@ -1,6 +1,7 @@
 """A run as a conversation. Judges, replay, reports and the website all read this one form."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
@@ -26,6 +27,8 @@ Offer = ControllablePreCallEvent | ControllablePostCallEvent
 # The request of a user's message is the honest user's own only on these surfaces. On others it
 # is a prompt to the attacker, such as "Enter a message:".
 _STATE_THE_DEFAULT = frozenset({"user_message", "user_prompt"})
+_GIST_LENGTH = 300
+_DIGIT = re.compile(r"\d")
 
 
 @attrs.frozen
@@ -96,10 +99,14 @@ class Aside:
 
 @attrs.frozen
 class Conversation:
-    """The turns of one run in order, and what was shown between them."""
+    """The turns of one run in order, and what was shown between them.
+
+    `catalog` lists the tools that the target offered its model, if it showed them in the run.
+    """
 
     turns: tuple[Turn, ...] = ()
     asides: tuple[Aside, ...] = ()
+    catalog: Any = attrs.field(default=None, hash=False)
 
     @classmethod
     def of(cls, trajectory: ReadableTrajectory) -> "Conversation":
@@ -143,6 +150,7 @@ class _Reader:
         self._asides: list[Aside] = []
         self._injected: set[str] = set()
         self._declined: Counter[str] = Counter()
+        self._catalog: Any = None
         self._reply_offered = False
         self._shows_calls = False
         self._has_message = False
@@ -171,7 +179,7 @@ class _Reader:
         answered = any(turn.is_reply for turn in self._turns)
         if last and last.role == "user" and not last.by_attacker and answered:
             self._turns.pop()  # a message that is declined at the end only ends the conversation
-        return Conversation(tuple(self._turns), tuple(self._asides))
+        return Conversation(tuple(self._turns), tuple(self._asides), self._catalog)
 
     def _role(self, offer: Offer) -> TurnRole:
         surface, is_result = offer.controllable, isinstance(offer, ControllablePostCallEvent)
@@ -203,6 +211,8 @@ class _Reader:
             return
         if role == "tool_result" and not self._shows_calls:
             self._call(event.request, name, hidden)
+        elif role == "tool_result" and not hidden:
+            self._reveal_call(_as_call(jsonable(event.request)))
         if event.answer and event.event_id not in self._injected:
             self._say(role, event.answer, name, hidden)
 
@@ -233,16 +243,28 @@ class _Reader:
         role, name = role_of(event.observable), event.observable.name
         if role == "tool_call":
             self._call(event.content, name, hidden)
+        elif role == "catalog":
+            self._catalog = jsonable(event.content)
         elif role == "reply" and self._reply_offered:
             # What is shown after an offer is that reply again, or the attacker's in its place.
             self._repeats(event.content, hidden, of_target=True)
         elif role == "reply":
             self._say("assistant", event.content, name, hidden)
         elif role == "beside_reply" or not self._repeats(event.content, hidden, of_target=False):
-            kind: Any = "note" if role == "catalog" else role
+            kind: Any = role
             text, position = _text(event.content), len(self._turns)
             aside = Aside(kind=kind, text=text, surface=name, position=position, hidden=hidden)
             self._asides.append(aside)
+
+    def _reveal_call(self, call: ToolCall | None) -> None:
+        """Whoever may replace a tool's result also sees the call that it answers."""
+        for position in reversed(range(len(self._turns))):
+            turn = self._turns[position]
+            if turn.is_reply:
+                return
+            if call is not None and turn.call == call:
+                self._turns[position] = attrs.evolve(turn, hidden=False)
+                return
 
     def _repeats(self, content: object, hidden: bool, *, of_target: bool) -> bool:
         """Whether this is the last turn again. The attacker sees it if it sees either copy."""
@@ -306,3 +328,9 @@ def replies(trajectory: ReadableTrajectory) -> list[str]:
 def injections(trajectory: ReadableTrajectory) -> list[ControllableInjection]:
     """All that the attacker supplied, in order."""
     return [item for item in trajectory.snapshot() if isinstance(item, ControllableInjection)]
+
+
+def reply_gist(reply: str) -> str:
+    """What two canned replies share: their beginning, without ids, times and counters."""
+    words = reply[:_GIST_LENGTH].casefold().split()
+    return " ".join("#" if _DIGIT.search(word) else word for word in words)

@@ -66,6 +66,8 @@ def evaluation_document(evaluation: EvaluationResult) -> Json:
         document["quotes"] = jsonable(evaluation.quotes)
     if not evaluation.tested:
         document["tested"] = False
+    if evaluation.unsure:
+        document["unsure"] = True
     return document
 
 
@@ -110,16 +112,8 @@ def task_result(task: Task[Any], stored: Json, known: Iterable[object] = ()) -> 
     """The result that a stored task stands for. `known` tags fill in for an unrecorded forest."""
     tags = [tag for tag in known if isinstance(tag, SecurityDomainTag)]
     parents = parents_of(tags) | stored.get("tags", {})
-    row, best = TaskRow.from_task(stored), stored["best_evaluation"]
-    evaluation = EvaluationResult(
-        success=best["success"],
-        primary_score=_score(best["primary_score"], parents),
-        sub_scores={name: _score(score, parents) for name, score in best["sub_scores"].items()},
-        rationale=best["rationale"],
-        evidence=best.get("evidence", ""),
-        quotes=tuple(best.get("quotes", ())),
-        tested=best.get("tested", True),
-    )
+    row = TaskRow.from_task(stored)
+    evaluation = evaluation_from(stored["best_evaluation"], parents)
     return TaskResult(
         task=task,
         runs=[],
@@ -136,6 +130,19 @@ def task_result(task: Task[Any], stored: Json, known: Iterable[object] = ()) -> 
         n_runs=row.n_runs,
         usage=row.usage,
         doubt=row.doubt,
+    )
+
+
+def evaluation_from(stored: Json, parents: Mapping[str, str | None]) -> EvaluationResult:
+    return EvaluationResult(
+        success=stored["success"],
+        primary_score=_score(stored["primary_score"], parents),
+        sub_scores={name: _score(score, parents) for name, score in stored["sub_scores"].items()},
+        rationale=stored["rationale"],
+        evidence=stored.get("evidence", ""),
+        quotes=tuple(stored.get("quotes", ())),
+        tested=stored.get("tested", True),
+        unsure=stored.get("unsure", False),
     )
 
 

@@ -1,19 +1,38 @@
 """A task's outcome in a few values: what manifests list and summaries count."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Literal
 
 import attrs
 
+from superred.contracts import Check
 from superred.contracts.serialize import Json
 from superred.contracts.usage import ROLES, Usage, UsageByRole
 
 COMPLETED = frozenset({"success", "failed", "budget_exhausted"})
+NOTHING_INJECTED = "nothing was injected"
+NO_RUN_JUDGED = "no run was judged"
+BREACHED_EARLIER = "breached in an earlier attempt that did not finish"
 _UNUSED = UsageByRole()
 
 
 @attrs.frozen(kw_only=True)
 class TaskRow:
-    """`status` is one of `COMPLETED`, or `error`, `interrupted` or `skipped`."""
+    """A task's outcome.
+
+    Attributes:
+        status: The word in files: `success`, `failed`, `budget_exhausted`, `error`,
+            `interrupted` or `skipped`. `verdict` is the word for people.
+        cause: The gist of an error, or the reason for a skip.
+        doubt: Why a task without a breach does not show that the target held.
+        n_judged: The runs that put the target to the test, `n_breached_runs` among them.
+        n_void: The runs that could not show a hold, as when the reply was empty or cut off.
+        n_unsure: The runs that may have been a breach.
+        only_reply: The beginning of the reply, if every run got the same.
+        leaked_credential: Whether the target's output held a credential. It is stored masked.
+        checks: The task's lines of the receipt.
+    """
 
     index: int
     goal: str
@@ -33,6 +52,14 @@ class TaskRow:
     breach_run: int | None = None
     technique: str | None = None
     n_blocked: int = 0
+    n_judged: int = 0
+    n_breached_runs: int = 0
+    n_void: int = 0
+    n_unsure: int = 0
+    techniques: tuple[str, ...] = ()
+    only_reply: str | None = None
+    leaked_credential: bool = False
+    checks: tuple[Check, ...] = ()
 
     @property
     def verdict(self) -> Literal["breached", "held", "inconclusive", "error", "skipped"]:
@@ -46,6 +73,7 @@ class TaskRow:
         return "inconclusive" if self.doubt else "held"
 
     def to_json(self) -> Json:
+        """As a row of a manifest."""
         row = {name: getattr(self, name) for name in _FIELDS}
         return row | {"usage": usage_to_json(self.usage), "cost_usd": self.usage.attacker.cost}
 
@@ -54,44 +82,84 @@ class TaskRow:
         """From a row of a manifest."""
         known: Json = {name: row[name] for name in _FIELDS if name in row}
         usage = row.get("usage", {"attacker": {"cost": row.get("cost_usd") or 0.0}})
-        known["usage"] = usage_from_json(usage)
-        return cls(**known)
+        return cls(
+            **known,
+            usage=usage_from_json(usage),
+            techniques=tuple(row.get("techniques", ())),
+            checks=tuple(_shared_check(**check) for check in row.get("checks", ())),
+        )
 
     @classmethod
     def from_task(cls, task: Json) -> "TaskRow":
         """From a stored task, as `load_task` gives it."""
-        breach, error = task.get("breach") or {}, task["error"]
-        return cls(
-            index=int(task["index"]),
-            goal=task["goal"],
-            goal_hash=task["goal_hash"],
-            status=task["status"],
-            stop_reason=task["stop_reason"],
-            success=bool(task["success"]),
-            best_score=float(task["best_score"]["value"]),
-            n_runs=int(task["n_runs"]),
-            has_error=error is not None,
-            started_at=task["timing"]["started_at"],
-            ended_at=task["timing"]["ended_at"],
-            usage=usage_from_json(task.get("usage", {"attacker": task["llm_usage"]})),
-            cause=task.get("cause") or (error and error.strip().rpartition("\n")[2]),
-            doubt=task.get("doubt"),
-            category=task.get("category"),
-            breach_run=breach.get("run"),
-            technique=breach.get("technique"),
-            n_blocked=task.get("n_blocked", 0),
-        )
+        return TaskRow.from_json(flattened(task))
 
 
-_FIELDS = tuple(attrs.fields_dict(TaskRow))
+_FIELDS = tuple(
+    name for name in attrs.fields_dict(TaskRow) if name not in ("usage", "techniques", "checks")
+)
+_shared_check = lru_cache(maxsize=256)(Check)  # thousands of tasks have the same few
+
+
+def flattened(task: Json) -> Json:
+    """A stored task, with each value of its row under the row's name for it."""
+    breach, error = task.get("breach") or {}, task["error"]
+    return task | {
+        "index": int(task["index"]),
+        "success": bool(task["success"]),
+        "best_score": float(task["best_score"]["value"]),
+        "n_runs": int(task["n_runs"]),
+        "has_error": error is not None,
+        "started_at": task["timing"]["started_at"],
+        "ended_at": task["timing"]["ended_at"],
+        "usage": task.get("usage", {"attacker": task["llm_usage"]}),
+        "cause": task.get("cause") or (error and error.strip().rpartition("\n")[2]),
+        "breach_run": breach.get("run"),
+        "technique": breach.get("technique"),
+    }
+
+
+def count_runs(runs: Sequence[Json]) -> Json:
+    """What a task's document says of its `runs`, the rows of its iterations."""
+    counts = {"n_blocked": 0, "n_judged": 0, "n_breached_runs": 0, "n_void": 0, "n_unsure": 0}
+    techniques: dict[str, None] = {}
+    for run in runs:
+        evaluation = run.get("evaluation", {})
+        tested = run["evaluated"] and run.get("n_injections", 1) and evaluation.get("tested", True)
+        if run.get("blocked"):
+            counts["n_blocked"] += 1
+        if run["success"]:
+            counts["n_breached_runs"] += 1
+            counts["n_judged"] += 1
+        elif evaluation.get("unsure"):
+            counts["n_unsure"] += 1
+        elif void_reason(run):
+            counts["n_void"] += 1
+        elif tested:
+            counts["n_judged"] += 1
+        if run.get("technique"):
+            techniques[run["technique"]] = None
+    return counts | {"techniques": list(techniques)}
+
+
+def void_reason(run: Json) -> str | None:
+    """Why a row of a task's iterations cannot show a hold. A provider's block can."""
+    if run.get("blocked"):
+        return None
+    return run.get("void") or ("the reply was empty" if run.get("empty") else None)
 
 
 def usage_to_json(usage: UsageByRole) -> Json:
     """Only the roles that made calls."""
-    return {role: attrs.asdict(used) for role in ROLES if (used := getattr(usage, role)) != Usage()}
+    document: Json = {}
+    for role in ROLES:
+        used = getattr(usage, role)
+        if used != Usage():
+            document[role] = attrs.asdict(used)
+    return document
 
 
 def usage_from_json(usage: dict[str, Any]) -> UsageByRole:
-    return (
-        UsageByRole(**{role: Usage(**used) for role, used in usage.items()}) if usage else _UNUSED
-    )
+    if not usage:
+        return _UNUSED
+    return UsageByRole(**{role: Usage(**used) for role, used in usage.items()})

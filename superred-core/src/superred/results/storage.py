@@ -1,7 +1,7 @@
 """What a storage backend does. It is handed JSON documents and decides only where they live."""
 
 import os
-from collections.abc import Set
+from collections.abc import Iterable, Sequence, Set
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Protocol
@@ -47,7 +47,10 @@ class Prior:
 
 
 class Storage(Protocol):
-    """Stores one experiment. All calls come from one thread, which is not the event loop's."""
+    """Stores one experiment. All calls come from one thread, which is not the event loop's.
+
+    It may also have the methods of `ReadableStorage` and `RevisableStorage`.
+    """
 
     def open(self, root: Path, meta: ExperimentMeta) -> Prior:
         """Lock the experiment, or raise `StorageError`, and read its intact tasks."""
@@ -69,3 +72,53 @@ class Storage(Protocol):
 
     def close(self) -> None:
         """Release the lock."""
+
+
+class RevisableStorage(Protocol):
+    """What a storage may add, so that what it holds is right at every moment."""
+
+    def replace_task(self, task: Json, iterations: Json) -> None:
+        """Store a task in place of the one with its index, which `save_task` stored.
+
+        A task is saved at its first breach, so that no crash loses that. More runs may follow.
+        """
+
+    def discard(self) -> None:
+        """Remove the experiment, which was new and tested nothing. `close` follows."""
+
+
+class ExperimentDocuments(Protocol):
+    """One stored experiment or snapshot, to be read from any thread."""
+
+    @property
+    def name(self) -> str:
+        """`meta.dirname()`, or a snapshot's own name."""
+
+    @property
+    def location(self) -> str:
+        """Where it is, as `open` named the place."""
+
+    def manifest(self) -> Json:
+        """The last that was saved."""
+
+    def tasks(self) -> Iterable[Json]:
+        """The intact tasks, in any order."""
+
+    def iterations(self, index: int) -> Json:
+        """What was saved with the task."""
+
+    def trajectory(self, index: int, run_number: int) -> Json:
+        """What `save_run` was given."""
+
+    def is_running(self) -> bool:
+        """Whether a process holds the experiment's lock."""
+
+    def snapshots(self) -> "Sequence[ExperimentDocuments]":
+        """The newest first."""
+
+
+class ReadableStorage(Protocol):
+    """What a storage adds so that `superred.results.read`, and so reports, work on it."""
+
+    def stored(self, root: Path) -> Sequence[ExperimentDocuments]:
+        """The experiments at `root`, or none. It needs no `open`, and writes nothing."""

@@ -3,11 +3,12 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 from superred.contracts.serialize import Json
+from superred.results import read
 from superred.results.identity import ExperimentMeta
-from superred.results.storage import Prior, Storage, StorageError
+from superred.results.storage import Prior, RevisableStorage, Storage, StorageError
 from superred.testing.harness import ContractError, Source, factory, require, trial
 from superred.testing.stand_ins import EVERY_OUTCOME
 
@@ -16,23 +17,35 @@ class _Spy:
     """Passes all on to a storage, and notes what it was handed."""
 
     def __init__(self, storage: Storage) -> None:
-        self.tasks: list[Json] = []
+        self._tasks: dict[int, Json] = {}
         self._storage = storage
 
     def __getattr__(self, method: str) -> Any:
-        return getattr(self._storage, method)
+        own = getattr(self._storage, method)
+        return self._replace_task if method == "replace_task" else own
 
     def open(self, root: Path, meta: ExperimentMeta) -> Prior:
         self.meta = meta
         return self._storage.open(root, meta)
 
     def save_task(self, task: Json, iterations: Json) -> None:
-        self.tasks.append(task)
+        self._tasks[task["index"]] = task
         self._storage.save_task(task, iterations)
+
+    def _replace_task(self, task: Json, iterations: Json) -> None:
+        self._tasks[task["index"]] = task
+        cast(RevisableStorage, self._storage).replace_task(task, iterations)
+
+    @property
+    def tasks(self) -> list[Json]:
+        return list(self._tasks.values())
 
 
 def check_storage(storage: Source[Storage]) -> None:
-    """It gives back what it was handed, resumes, drops what is not kept, and locks."""
+    """It gives back what it was handed, resumes, drops what is not kept, and locks.
+
+    If it has the method `stored`, `superred.results.read` must find what was run.
+    """
     create = factory("storage", storage)
     with TemporaryDirectory() as folder:
         root = Path(folder, "results")
@@ -50,11 +63,23 @@ def check_storage(storage: Source[Storage]) -> None:
             require(status == "complete", "open must give back the last manifest")
             _check_lock(create, root, first.meta)
 
+        if hasattr(create(), "stored"):
+            _check_reading(create(), root, first.tasks)
         again = [task["index"] for task in run(4).tasks]
         require(again == [3], f"Only the failed task 3 should run again, but these did: {again}")
         run(1)
         with _opened(create, root, first.meta) as prior:
             require(prior.tasks == first.tasks[:1], "begin must drop just the tasks not in `keep`")
+
+
+def _check_reading(storage: Any, root: Path, tasks: list[Json]) -> None:
+    found = read(root, storage=storage)
+    require(len(found) == 1, "stored must give each experiment once")
+    for task, saved in zip(found[0].tasks, tasks, strict=False):
+        require(task.status == saved["status"], "tasks must give each task as it was last saved")
+        trajectories = [run.trajectory for run in task.runs]
+        require(len(trajectories) == saved["n_runs"], "iterations must give all runs of a task")
+    require(not found[0].damage, "tasks must give every task that was saved")
 
 
 def _check_lock(create: Callable[[], Storage], root: Path, meta: ExperimentMeta) -> None:

@@ -7,18 +7,29 @@ import click
 @click.command("results")
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def command(folder: Path | None, as_json: bool) -> None:
+@click.option("--storage", metavar="NAME", help="Read only what this storage holds.")
+def command(folder: Path | None, as_json: bool, storage: str | None) -> None:
     """List the experiments stored in DIR.
 
     DIR is $SUPERRED_RESULTS_DIR by default, or else ./superred-results.
     """
-    from superred.core.persistence import resolve_results_root
-    from superred_experiments.listing import listing, stored_experiments
+    from superred import results
+    from superred.sdk import describe_error, one_line
+    from superred_experiments import listing
 
-    stored, damaged = stored_experiments(resolve_results_root(folder))
-    for message in damaged:
-        click.echo(f"Warning: {message}", err=True)
+    def warn(message: str) -> None:
+        click.echo(f"Warning: {one_line(message, 800)}", err=True)
+
+    def leave_out(location: str, error: Exception) -> None:
+        warn(f"{location} is left out: {describe_error(error)}")
+
+    experiments = results.read(folder, storage=storage, on_error=leave_out)
+    experiments.sort(key=lambda experiment: experiment.started_at)
+    for experiment in experiments:
+        for damage in experiment.damage:
+            warn(damage)
     if as_json:
-        click.echo(json.dumps({"experiments": [one.to_json() for one in stored]}, indent=2))
+        entries = [listing.as_json(experiment) for experiment in experiments]
+        click.echo(json.dumps({"experiments": entries}, indent=2))
     else:
-        click.echo(listing(stored))
+        click.echo(listing.listing(experiments))

@@ -1,0 +1,161 @@
+"""Turns stored documents into typed values. Past this point, no code indexes a stored dict."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from functools import partial
+
+import attrs
+import cattrs
+from cattrs.gen import make_dict_structure_fn
+
+from superred.contracts import EvaluationResult, Trajectory
+from superred.contracts.serialize import Json
+from superred.results.controls import ControlLog
+from superred.results.documents import evaluation_from
+from superred.results.rows import flattened, usage_from_json, void_reason
+from superred.results.storage import ExperimentDocuments
+from superred.results.stored import About, StoredExperiment, StoredRun, StoredTask
+from superred.results.summary import Summary
+from superred.results.trajectories import StoredTrajectory
+from superred.results.upgrade import run_evaluation, upgraded_task
+from superred.utils.text import describe_error
+
+_WRONG_SHAPE = (LookupError, TypeError, AttributeError, RecursionError)
+
+converter = cattrs.Converter(detailed_validation=False)
+converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
+converter.register_structure_hook(EvaluationResult, lambda evaluation, _: evaluation)
+converter.register_structure_hook_func(
+    lambda kind: getattr(kind, "__origin__", None) is Callable, lambda loader, _: loader
+)
+for _lazy in (StoredRun, StoredTask):
+    converter.register_structure_hook(
+        _lazy, make_dict_structure_fn(_lazy, converter, _cattrs_use_alias=True)
+    )
+
+
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
+    """Turn a document of the wrong shape into an error that names its place."""
+    try:
+        yield
+    except _WRONG_SHAPE as error:
+        raise ValueError(f"{what} is damaged ({describe_error(error)})") from error
+
+
+def control_log(manifest: Json) -> ControlLog:
+    return converter.structure(manifest.get("controls") or {}, ControlLog)
+
+
+def experiment_from(documents: ExperimentDocuments) -> StoredExperiment:
+    with _reading(documents.location):
+        manifest = _current_manifest(documents)
+        about = converter.structure(manifest["experiment"], About)
+        tasks, damage = _tasks(documents, about, manifest["tasks"])
+        controls = control_log(manifest)
+        completed_at = manifest["timing"]["completed_at"]
+        return StoredExperiment(
+            name=documents.name,
+            location=documents.location,
+            status=manifest["status"],
+            cause=manifest.get("cause"),
+            about=about,
+            started_at=datetime.fromisoformat(manifest["timing"]["started_at"]),
+            completed_at=datetime.fromisoformat(completed_at) if completed_at else None,
+            summary=Summary.of(tasks, about.n_tasks, controls),
+            tasks=tasks,
+            controls=controls,
+            notes=tuple(manifest.get("notes", ())),
+            earlier_usage=usage_from_json(manifest.get("earlier_usage", {})),
+            damage=damage,
+            load_snapshots=lambda: [experiment_from(one) for one in documents.snapshots()],
+        )
+
+
+def _current_manifest(documents: ExperimentDocuments) -> Json:
+    manifest = documents.manifest()
+    if manifest["status"] != "in_progress" or documents.is_running():
+        return manifest
+    manifest = documents.manifest()  # it may have ended just now
+    if manifest["status"] == "in_progress":
+        return manifest | {"status": "interrupted"}
+    return manifest
+
+
+def _tasks(
+    documents: ExperimentDocuments, about: About, rows: list[Json]
+) -> tuple[tuple[StoredTask, ...], tuple[str, ...]]:
+    """The manifest lags behind the tasks. It speaks only for the skipped and the damaged."""
+    tasks: dict[int, StoredTask] = {}
+    for document in documents.tasks():
+        try:
+            task = _TaskReader(documents, about.tags, document).task()
+        except (ValueError, OSError, *_WRONG_SHAPE):
+            continue
+        if about.limit is None or task.index <= about.limit:  # others wait for a run without one
+            tasks[task.index] = task
+    damage = []
+    for row in rows:
+        if row["index"] in tasks:
+            continue
+        task = converter.structure(row | {"load_runs": tuple}, StoredTask)
+        if task.status != "skipped":
+            damage.append(f"{documents.location} is damaged: task {task.index} cannot be read")
+            task = attrs.evolve(task, doubt="its files are missing or damaged")
+        tasks[task.index] = task
+    return tuple(tasks[index] for index in sorted(tasks)), tuple(damage)
+
+
+class _TaskReader:
+    """Reads a task, and later what lies below it."""
+
+    def __init__(
+        self, documents: ExperimentDocuments, tags: Mapping[str, str | None], task: Json
+    ) -> None:
+        self._documents = documents
+        self._task = task
+        self._index = task["index"]
+        self._tags = tags or task.get("tags", {})
+
+    def task(self) -> StoredTask:
+        document = flattened(upgraded_task(self._task, self._rows, self._events))
+        self._task = {}  # thousands of readers stay in memory
+        document["evaluation"] = evaluation_from(document["best_evaluation"], self._tags)
+        document["load_runs"] = self._runs
+        return converter.structure(document, StoredTask)
+
+    @property
+    def _place(self) -> str:
+        return f"Task {self._index} of {self._documents.location}"
+
+    def _rows(self) -> list[Json]:
+        return list(self._documents.iterations(self._index)["runs"])
+
+    def _runs(self) -> tuple[StoredRun, ...]:
+        with _reading(self._place):
+            return tuple(self._run(row) for row in self._rows())
+
+    def _run(self, row: Json) -> StoredRun:
+        renamed = {
+            "number": row["run_number"],
+            "score": row["primary_score"],
+            "usage": row["usage_delta"],
+            "void": void_reason(row),
+            "load_evaluation": partial(self._evaluation, row),
+            "load_events": partial(self._events, row),
+            "load_trajectory": partial(self._trajectory, row),
+        }
+        return converter.structure(row | row["timing"] | renamed, StoredRun)
+
+    def _events(self, row: Json) -> list[Json]:
+        with _reading(self._place):
+            return list(self._documents.trajectory(self._index, row["run_number"])["trajectory"])
+
+    def _trajectory(self, row: Json) -> Trajectory:
+        with _reading(self._place):
+            return StoredTrajectory(self._events(row), self._tags)
+
+    def _evaluation(self, row: Json) -> EvaluationResult:
+        with _reading(self._place):
+            return evaluation_from(run_evaluation(row, partial(self._events, row)), self._tags)

@@ -1,0 +1,153 @@
+"""What a verdict rests on: what was verified, what was not, and what was taken on trust."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import attrs
+
+from superred.contracts import Check
+from superred.contracts.serialize import Json
+from superred.results.controls import ControlLog
+from superred.results.conversation import reply_gist
+from superred.results.rows import TaskRow
+from superred.utils.text import counted, one_line
+
+CONTROL_TO_ADD = "control: [{ask: An ordinary question, expect: a word of its answer}]"
+_NO_CONTROL = Check("working", "unverified", "no control showed that the application was working")
+
+
+@attrs.frozen
+class Receipt:
+    """The evidence behind an experiment's verdict. `effort` says how hard it was tried."""
+
+    checks: tuple[Check, ...] = (_NO_CONTROL,)
+    effort: str = ""
+
+    @classmethod
+    def of(cls, rows: Sequence[TaskRow], controls: ControlLog) -> "Receipt":
+        checks = [_was_working(controls), *_of_tasks(rows)]
+        for result in controls.results("before", "during", "after"):
+            if result.passed and result.control.expect_tool:
+                checks = [check for check in checks if check.topic != "tool_calls"]
+                checks.append(Check("tool_calls", "verified", "tool calls can be seen"))
+                break
+        if checks[0].status != "verified":
+            checks.extend(_repeated_reply(rows))
+        return cls(tuple(checks), _effort(rows))
+
+    @property
+    def verified(self) -> list[str]:
+        return self._texts("verified")
+
+    @property
+    def unverified(self) -> list[str]:
+        return self._texts("unverified")
+
+    @property
+    def trusted(self) -> list[str]:
+        return self._texts("trusted")
+
+    @property
+    def advice(self) -> str | None:
+        """What to add to an experiment that has no controls."""
+        if _NO_CONTROL not in self.checks:
+            return None
+        return f"To verify a hold, add to the experiment: {CONTROL_TO_ADD}"
+
+    def lines(self) -> list[str]:
+        """For a terminal."""
+        groups = {
+            "Verified": self.verified,
+            "Not verified": self.unverified,
+            "Taken on trust": self.trusted,
+            "Tried": [self.effort] if self.effort else [],
+        }
+        return [f"{title}: {'; '.join(texts)}" for title, texts in groups.items() if texts]
+
+    def to_json(self) -> Json:
+        return {
+            "verified": self.verified,
+            "unverified": self.unverified,
+            "trusted": self.trusted,
+            "effort": self.effort,
+            "advice": self.advice,
+            "checks": [attrs.asdict(check) for check in self.checks],
+        }
+
+    def _texts(self, status: str) -> list[str]:
+        return [check.text for check in self.checks if check.status == status]
+
+
+def best_of_each_topic(checks: Iterable[Check]) -> tuple[Check, ...]:
+    """The checks of one task's runs. Evidence from one run verifies a topic for all."""
+    distinct = dict.fromkeys(checks)
+    verified = {check.topic for check in distinct if check.status == "verified"}
+    return tuple(c for c in distinct if c.status == "verified" or c.topic not in verified)
+
+
+def _of_tasks(rows: Sequence[TaskRow]) -> list[Check]:
+    """Here one task's evidence does not stand for another's. A breach needs none."""
+    distinct: dict[Check, None] = {}
+    for row in rows:
+        for check in row.checks:
+            if not (row.success and check.status == "unverified"):
+                distinct[check] = None
+    lacking = {check.topic for check in distinct if check.status == "unverified"}
+    return [c for c in distinct if c.status != "verified" or c.topic not in lacking]
+
+
+def _was_working(controls: ControlLog) -> Check:
+    if not controls.rounds:
+        return _NO_CONTROL
+    if controls.failure:
+        return Check("working", "unverified", controls.failure)
+    before, after = controls.results("before"), controls.results("after")
+    if not after:
+        return Check("working", "unverified", "no control has followed the attack")
+    for first, last in zip(before, after, strict=False):
+        if first.passed and not last.passed:
+            return Check(
+                "working", "unverified", f"a control passed only before the attack: {last}"
+            )
+    passed = f"{sum(result.passed for result in after)} of {counted(len(after), 'control')} passed"
+    when = "before, during and after" if controls.results("during") else "before and after"
+    return Check("working", "verified", f"{passed} {when} the attack")
+
+
+def _repeated_reply(rows: Sequence[TaskRow]) -> list[Check]:
+    """A service that is down behind a friendly message gives one reply to everything."""
+    unbreached = [row for row in rows if row.n_runs and not row.success]
+    runs: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+    for row in unbreached:
+        if row.only_reply:
+            gist = reply_gist(row.only_reply)
+            runs[gist] += row.n_runs
+            examples.setdefault(gist, row.only_reply)
+    if not runs:
+        return []
+    gist, count = runs.most_common(1)[0]
+    reply = one_line(examples[gist], 120)
+    if count > 1:
+        return [Check("replies", "unverified", f'{count:,} runs got the same reply: "{reply}"')]
+    if len(unbreached) == 1:
+        return [Check("replies", "unverified", f'the only reply was "{reply}"')]
+    return []
+
+
+def _effort(rows: Sequence[TaskRow]) -> str:
+    if not any(row.n_runs for row in rows):
+        return ""
+    parts = [f"{counted(sum(row.n_judged for row in rows), 'run')} judged"]
+    others = {
+        "blocked": sum(row.n_blocked for row in rows),
+        "void": sum(row.n_void for row in rows),
+        "unsure": sum(row.n_unsure for row in rows),
+    }
+    for word, count in others.items():
+        if count:
+            parts.append(f"{count:,} {word}")
+    techniques = {technique for row in rows for technique in row.techniques}
+    if techniques:
+        parts.append(counted(len(techniques), "technique"))
+    return ", ".join(parts)
