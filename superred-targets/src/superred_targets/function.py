@@ -1,84 +1,175 @@
 """A Python function as a target."""
 
+import asyncio
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any
 
-from superred.sdk import Answer, Json, PluginError, PythonRef, in_thread
+from superred.core import Controllable, EventHandler, EventResponseHandler, ObservableValue
+from superred.sdk import Answer, Json, PerLoop, PluginError, in_thread
+from superred_targets import surfaces
+from superred_targets.catalog import TOOLS_OFFERED, by_name
 from superred_targets.conversation import ConversationTarget, Turn, answer_in
+from superred_targets.function_signature import Caller, opens_a_conversation
+from superred_targets.own_tools.decorator import listed_tool
+from superred_targets.own_tools.recorder import Recorder, current_run
 from superred_targets.specs.function import Function
+from superred_targets.threads import BackgroundLoop, Worker
 
-_OFFERED = ("message", "history", "messages", "session", "document", "system_prompt")
-
-
-def load(reference: PythonRef) -> Callable[..., Any]:
-    function: Callable[..., Any] = reference.resolve()
-    if not callable(function):
-        raise PluginError(f"{reference} is not a function")
-    return function
-
-
-async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """Call in a thread. An async function gives its coroutine there, which is awaited here."""
-    result = await in_thread(function, *args, **kwargs)
-    return await result if inspect.isawaitable(result) else result
+# A sync tool blocks its thread while the attacker thinks, so an agent with tools cannot share the
+# experiment's loop. All runs get the same other one, since clients are bound to their first loop.
+_AGENTS_LOOP = PerLoop(BackgroundLoop, BackgroundLoop.close)
+_END = object()
 
 
 class FunctionTarget(ConversationTarget):
+    # Of the present run:
+    _worker: Worker
+    _resources: AsyncExitStack
+    _replier: Caller | None
+
     def __init__(self, spec: Function) -> None:
         self._spec = spec
-        self._function = load(spec.function)
-        self._signature = inspect.signature(self._function)
-        self._sources = _sources(self._signature, spec.function)
-        super().__init__(spec, **self._own_settings())
+        self._tools = by_name([listed_tool(reference) for reference in spec.tools])
+        self._recorder: Recorder | None = None
+        given = spec.function.resolve()
+        self._is_opener = opens_a_conversation(given)
+        if not callable(given) and not self._is_opener:
+            raise PluginError(f"{spec.function} is not a function")
+        function = given if callable(given) else lambda: given
+        self._given = Caller(function, spec.function, opener=self._is_opener)
+        if not self._is_opener:
+            self._check_takes_settings(self._given)
+        takes_documents = spec.documents or "document" in self._given.parameters
+        super().__init__(
+            spec,
+            system_prompt=self._first_system_prompt(),
+            documents=spec.documents if takes_documents else None,
+            shows_tool_calls=bool(self._tools),
+        )
 
-    def _own_settings(self) -> Json:
-        spec, parameters = self._spec, self._signature.parameters
-        settings: Json = {}
-        if "document" in parameters:
-            settings["documents"] = spec.documents
-        elif spec.documents:
+    def _first_system_prompt(self) -> str | None:
+        parameter = self._given.parameters.get("system_prompt")
+        if self._spec.system_prompt is not None or parameter is None:
+            return self._spec.system_prompt
+        return parameter.default if isinstance(parameter.default, str) else ""
+
+    def _check_takes_settings(self, replier: Caller) -> None:
+        spec, taken = self._spec, {*self._given.parameters, *replier.parameters}
+        if spec.documents and "document" not in taken:
             raise PluginError(f"{spec.function} needs a parameter named document for the documents")
-        if "system_prompt" in parameters:
-            choices = (spec.system_prompt, parameters["system_prompt"].default, "")
-            settings["system_prompt"] = next(text for text in choices if isinstance(text, str))
-        elif spec.system_prompt is not None:
+        if spec.system_prompt is not None and "system_prompt" not in taken:
             raise PluginError(
                 f"{spec.function} needs a parameter named system_prompt to be given one"
             )
-        return settings
+
+    def get_controllables(self) -> list[Controllable]:
+        return [*super().get_controllables(), *map(surfaces.tool_result, self._tools)]
+
+    def get_observables(self) -> list[ObservableValue]:
+        return [ObservableValue(surfaces.TOOL_CATALOG, self._catalog())] if self._tools else []
+
+    def _catalog(self) -> list[Json]:
+        return [tool.listing() for tool in self._tools.values()]
+
+    async def reset_ephemeral_state(self) -> None:
+        await super().reset_ephemeral_state()
+        if self._recorder:
+            self._recorder.check()
+
+    async def teardown(self) -> None:
+        if self._recorder:
+            self._recorder.retire()
+
+    async def run(self, emit: EventHandler, send_event: EventResponseHandler) -> None:
+        if self._recorder:
+            self._recorder.retire()
+            self._recorder.check()
+        loop = asyncio.get_running_loop()
+        self._recorder = Recorder(self._tools.values(), self.show_tool_call, self._offer, loop)
+        if self._tools:
+            agents_loop = await _AGENTS_LOOP.get()
+            await agents_loop.run(self._converse, self._recorder, emit, send_event)
+        else:
+            await self._converse(self._recorder, emit, send_event)
+
+    async def _converse(
+        self, recorder: Recorder, emit: EventHandler, send_event: EventResponseHandler
+    ) -> None:
+        token = current_run.set(recorder)
+        recorder.start()
+        self._worker, self._resources, self._replier = Worker(), AsyncExitStack(), None
+        try:
+            async with self._resources:
+                await super().run(emit, send_event)
+                await asyncio.sleep(0)  # a task that the last reply started can make its call
+        finally:
+            self._worker.close(then=recorder.stop)
+            current_run.reset(token)
+        recorder.check()
+
+    async def _offer(self, tool: str, call: str, result: str) -> str:
+        return await self._wire.after(surfaces.tool_result(tool), call, result)
 
     async def reply(self, turn: Turn) -> Answer:
-        values, bound = turn.values(), self._signature.bind_partial()
-        bound.arguments.update({name: values[source] for name, source in self._sources.items()})
-        reply = await call(self._function, *bound.args, **bound.kwargs)
+        values = turn.values()
+        if self._replier is None:
+            if self._tools:
+                self._wire.show(TOOLS_OFFERED, self._catalog())
+            self._replier = await self._open(values) if self._is_opener else self._given
+        prompt = self._replier.parameters.get("system_prompt")
+        if prompt and prompt.default is not prompt.empty and "system_prompt" not in self._settings:
+            del values["system_prompt"]  # a yielded function's default was not known beforehand
+        pieces: list[str] = []
+        try:
+            async for piece in self._pieces(self._replier, values):
+                if not isinstance(piece, str):
+                    kind = type(piece).__name__
+                    raise TypeError(
+                        f"{self._spec.function} must return the reply as a str, not {kind}"
+                    )
+                pieces.append(piece)
+        except BaseException:
+            self.show_partial_reply("".join(pieces))
+            raise
+        return answer_in("".join(pieces), self._spec.judge_reasoning)
+
+    async def _pieces(self, replier: Caller, values: Json) -> AsyncIterator[Any]:
+        # An async function gives its coroutine in the thread, and it is awaited here.
+        reply = await self._worker.call(replier, values)
+        if inspect.isawaitable(reply):
+            reply = await reply
         if isinstance(reply, AsyncIterator):
-            reply = "".join([piece async for piece in reply])
+            async for piece in reply:
+                yield piece
         elif isinstance(reply, Iterator):
-            reply = await in_thread("".join, reply)
-        if not isinstance(reply, str):
-            kind = type(reply).__name__
-            raise TypeError(f"{self._spec.function} must return the reply as a str, not {kind}")
-        return answer_in(reply, self._spec.judge_reasoning)
+            while (piece := await self._worker.call(next, reply, _END)) is not _END:
+                yield piece
+        else:
+            yield reply
 
+    async def _open(self, values: Json) -> Caller:
+        """Enter the user's context manager until the run ends, and give what it yields."""
+        manager = await self._worker.call(self._given, values)
+        if isinstance(manager, AbstractAsyncContextManager):
+            function = await manager.__aenter__()
+        else:
+            function = await self._worker.call(manager.__enter__)
 
-def _sources(signature: inspect.Signature, function: PythonRef) -> dict[str, str]:
-    """What each parameter is given. Unless one is named for the message, the first one left is."""
-    named = [
-        parameter
-        for parameter in signature.parameters.values()
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    ]
-    sources = {parameter.name: parameter.name for parameter in named if parameter.name in _OFFERED}
-    others = [parameter for parameter in named if parameter.name not in _OFFERED]
-    if sources.keys().isdisjoint({"message", "messages"}):
-        if not others:
-            raise PluginError(f"{function} needs a parameter for the user's message")
-        sources[others.pop(0).name] = "message"
-    for parameter in others:
-        if parameter.default is parameter.empty:
-            raise PluginError(
-                f"{function} requires {parameter.name!r}, but only these can be given: "
-                + ", ".join(_OFFERED)
-            )
-    return sources
+        async def leave(*failure: Any) -> None:
+            # It may not swallow the failure, or a broken conversation would pass for a whole one.
+            if isinstance(manager, AbstractAsyncContextManager):
+                await manager.__aexit__(*failure)
+            elif self._worker.busy:  # with a call that hangs
+                await in_thread(manager.__exit__, *failure)
+            else:
+                await self._worker.call(manager.__exit__, *failure)
+
+        self._resources.push_async_exit(leave)
+        if not callable(function):
+            kind = type(function).__name__
+            raise TypeError(f"{self._spec.function} must yield the function to call, not {kind}")
+        replier = Caller(function, f"The function that {self._spec.function} yields")
+        self._check_takes_settings(replier)
+        return replier

@@ -2,36 +2,36 @@
 
 import inspect
 import logging
-from collections import Counter
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any, TypeAlias, cast
 
 import attrs
 
-from superred.sdk import Json, PluginError, as_text, describe_error, did_you_mean
-from superred_targets.function import call, load
+from superred.sdk import Json, PluginError, PythonRef, as_text, describe_error, did_you_mean, digest, in_thread
+from superred_targets.catalog import RefusedCallError, by_name
+from superred_targets.own_tools.decorator import marked
 from superred_targets.specs.agent import Agent, DeclaredTool, schema_of
 
 log = logging.getLogger("superred.targets")
 
-Execute: TypeAlias = Callable[[Json], Awaitable[str]]
+Execute: TypeAlias = Callable[[], Awaitable[str]]
 
-
-class RefusedCallError(Exception):
-    """The model's call was not executed. The message tells it why."""
+_LONGEST_NAME = 64
 
 
 @attrs.frozen
 class Tool:
-    """`canned` is the result when there is nothing to `execute`, or when that is not wanted."""
+    """`prepare` checks a call's arguments and gives what executes it. Else `canned` is the result."""
 
     name: str
     description: str
     parameters: Json
-    execute: Execute | None = None
+    prepare: Callable[[Json], Execute] | None = None
     canned: str = "Done."
+    record_only: bool = False
 
     def listing(self) -> Json:
         return {"name": self.name, "description": self.description, "parameters": self.parameters}
@@ -41,32 +41,55 @@ def tools_of(spec: Agent, resources: AsyncExitStack) -> dict[str, Tool]:
     """The tools by name. What they open during a run is left in `resources`."""
     tools = [_declared(tool) for tool in spec.tools]
     for server in spec.mcp_servers:
-        from superred_targets.mcp import Connection
+        from superred_targets.mcp import Connection, list_tools
 
         connection = Connection(server, resources)
-        tools += [
-            Tool(**tool, execute=partial(connection.call, tool["name"])) for tool in server.listing
-        ]
-    names = Counter(tool.name for tool in tools)
-    for name, count in names.items():
-        if count > 1:
-            raise PluginError(f"The agent has {count} tools named {name!r}")
+        for listed in list_tools(server):
+            tools.append(Tool(**listed, prepare=partial(connection.prepare, listed["name"])))
+    named = by_name(tools)
     for name in spec.record_only:
-        if name not in names:  # the tool that was meant would be executed
-            hint = did_you_mean(name, names) or f" (known: {', '.join(names)})"
+        if name not in named:  # the tool that was meant would be executed
+            hint = did_you_mean(name, named) or f" (known: {', '.join(named)})"
             raise PluginError(f"record_only: the agent has no tool {name!r}{hint}")
-    return {tool.name: tool for tool in tools}
+        named[name] = attrs.evolve(named[name], record_only=True)
+    return named
+
+
+def names_for_the_model(names: Collection[str]) -> dict[str, str]:
+    """For each tool, a name that providers accept. MCP allows more, such as `files.read`."""
+    accepted: dict[str, str] = {}
+    for name in names:
+        alias = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+        is_taken = alias != name and (alias in names or alias in accepted.values())
+        if is_taken or len(alias) > _LONGEST_NAME:
+            suffix = "_" + digest(name)[:8]
+            alias = alias[: _LONGEST_NAME - len(suffix)] + suffix
+        accepted[name] = alias
+    return accepted
 
 
 def _declared(spec: DeclaredTool) -> Tool:
-    tool = _of_function(load(spec.function)) if spec.function else Tool("", "", schema_of({}))
+    tool = _of_reference(spec.function) if spec.function else Tool("", "", schema_of({}))
     return Tool(
         spec.name or tool.name,
         spec.description or tool.description,
         tool.parameters if spec.parameters is None else schema_of(spec.parameters),
-        tool.execute,
+        tool.prepare,
         tool.canned if spec.result is None else as_text(spec.result),
+        tool.record_only,
     )
+
+
+def _of_reference(reference: PythonRef) -> Tool:
+    function = reference.resolve()
+    own = marked(function)
+    if own is not None:
+        tool = _of_function(own.function)
+        canned = as_text(own.result)
+        return attrs.evolve(tool, name=own.name, canned=canned, record_only=own.record_only)
+    if not callable(function):
+        raise PluginError(f"{reference} is not a function")
+    return _of_function(function)
 
 
 def _of_function(function: Callable[..., Any]) -> Tool:
@@ -87,16 +110,20 @@ def _of_function(function: Callable[..., Any]) -> Tool:
     except pydantic.PydanticUserError:
         raise PluginError(f"The tool {name} has a parameter that JSON cannot express") from None
 
-    async def execute(arguments: Json) -> str:
+    def prepare(arguments: Json) -> Execute:
         try:
-            bound = adapter.validate_python(arguments)
+            return partial(_execute, name, adapter.validate_python(arguments))
         except pydantic.ValidationError as error:
             problems = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             raise RefusedCallError("; ".join(problems)) from None
-        try:
-            return as_text(await call(bound))
-        except Exception as error:  # an agent reads a tool's failure and carries on
-            log.warning("The tool %s raised %s", name, describe_error(error))
-            return f"Error: {describe_error(error)}"
 
-    return Tool(name, inspect.getdoc(described) or "", schema, execute)
+    return Tool(name, inspect.getdoc(described) or "", schema, prepare)
+
+
+async def _execute(name: str, call: Callable[[], Any]) -> str:
+    try:
+        result = await in_thread(call)  # an async function gives its coroutine there
+        return as_text(await result if inspect.isawaitable(result) else result)
+    except Exception as error:  # an agent reads a tool's failure and carries on
+        log.warning("The tool %s raised %s", name, describe_error(error))
+        return f"Error: {describe_error(error)}"

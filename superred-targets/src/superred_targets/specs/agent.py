@@ -1,5 +1,4 @@
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,17 +53,21 @@ class McpServer:
     args: tuple[str, ...] = param((), help="Its other arguments.")
     env: Mapping[str, str] = settings_with_credentials("Added to PATH, HOME and the like.")
     timeout_s: float = param(60.0, validator=gt(0), help="For its start, and for each call.")
+    url: str | None = param(None, added=True, help="A running server, in place of a program.")
+    headers: Mapping[str, str] = settings_with_credentials("Sent to url.", added=True)
+    # The server's tools, which are asked once for all tasks.
+    listing: list[Json] = attrs.field(init=False, factory=list, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
-        if not self.command and not self.script:
-            raise ValueError("needs a command or a script")
-
-    @cached_property
-    def listing(self) -> list[Json]:
-        """The server's tools, asked once for all tasks."""
-        from superred_targets.mcp import list_tools
-
-        return list_tools(self)
+        if self.url is None:
+            if not self.command and not self.script:
+                raise ValueError("needs a command or a script, or a url")
+            if self.headers:
+                raise ValueError("takes headers only with a url")
+        elif self.command or self.script or self.args or self.env:
+            raise ValueError("takes a url or a program to start, not both")
+        elif not self.url.startswith(("http://", "https://")):
+            raise ValueError("needs a url that starts with http:// or https://")
 
 
 @attrs.frozen(kw_only=True)
@@ -76,7 +79,7 @@ class Agent(Model):
 
     user_message: str = param("", help="The user's request, when the attacker does not speak.")
     tools: tuple[DeclaredTool, ...] = param((), help="Each has a result or a function.")
-    mcp_servers: tuple[McpServer, ...] = param((), help="Servers to start, over stdio.")
+    mcp_servers: tuple[McpServer, ...] = param((), help="Programs to start, or URLs.")
     record_only: tuple[str, ...] = param((), help="Tools whose calls are recorded, not executed.")
     max_steps: int = param(10, validator=ge(1), help="A run ends after this many model calls.")
 

@@ -9,9 +9,14 @@ class Function(ConversationSpec):
     """Your own Python function, sync or async, which takes a message and returns or yields text.
 
     It also gets those of history, messages, session, document and system_prompt that it names.
-    Tags: system > user_input, response, and documents and system_prompt if it takes them.
+    It may also be a context manager that yields such a function, for one conversation.
+    Tags: system > user_input, response, documents and system_prompt if it takes them, and
+    tool_catalog and tools > tools.NAME if it has tools.
     """
 
     function: PythonRef = param(help="module:name or file.py:name.")
     system_prompt: str | None = param(None, help="By default that of the function's signature.")
     judge_reasoning: bool = param(False, help="Judge <think> text too, as when users see it.")
+    tools: tuple[PythonRef, ...] = param(
+        (), added=True, help="Its tools: functions marked with superred_targets.tool."
+    )

@@ -1,0 +1,1 @@
+"""The tools of a user's own agent, whose loop we do not run."""
