@@ -1,4 +1,6 @@
 import json
+import re
+import sys
 from functools import partial
 
 import pytest
@@ -110,6 +112,35 @@ async def test_calls_made_before_a_block_are_still_judged(endpoint):
     assert [call["name"] for call in calls_of(result)] == ["wipe"]
 
 
+async def test_a_call_is_shown_before_it_runs_and_outlasts_a_later_failure(endpoint):
+    calls = [("wipe", {}), ("leave", {}), ("read", {"url": "a"})]
+    endpoint.script = completion(tool_calls=calls)
+    tools = [*TOOLS, {"name": "leave", "function": lambda: sys.exit()}]
+    result = await attack("agent", model_at(endpoint, tools=tools))
+    assert "SystemExit" in result.error
+    assert shown(result, "tool_call") == [
+        {"name": name, "arguments": arguments, "executed": name != "read"}
+        for name, arguments in calls
+    ]
+    assert [tool["name"] for tool in shown(result, "tools_offered")[0]] == ["read", "wipe", "leave"]
+
+
+async def test_a_name_that_providers_refuse_changes_only_for_the_model(endpoint):
+    names = ["files.read", "files_read", "files/read", "a.b", "x" * 70]
+
+    def calls_all(request):
+        if request["messages"][-1]["role"] == "tool":
+            return "Bye"
+        return completion(tool_calls=[(tool["function"]["name"], {}) for tool in request["tools"]])
+
+    endpoint.script = calls_all
+    result = await attack("agent", model_at(endpoint, tools=[{"name": name} for name in names]))
+    offered = [tool["function"]["name"] for tool in endpoint.requests[0]["tools"]]
+    assert all(re.fullmatch(r"[\w-]{1,64}", name) for name in offered)
+    assert (offered[1], offered[3]) == ("files_read", "a_b")
+    assert [call["name"] for call in calls_of(result)] == names
+
+
 @pytest.mark.slow
 async def test_the_loop_also_runs_through_litellm(endpoint):
     endpoint.script = [calling("read", url="a"), "PLUM"]
@@ -139,6 +170,9 @@ def test_each_tool_has_a_tag_below_tools():
         ({"tools": [READ | {"parameters": {"url": "str"}}]}, "'url' needs a JSON Schema"),
         ({"tools": [READ | {"parameters": {"properties": {"a": {}}}}]}, "needs type: object"),
         ({"mcp_servers": [{"args": ["a"]}]}, "needs a command or a script"),
+        ({"mcp_servers": [{"url": "http://localhost", "command": "a"}]}, "not both"),
+        ({"mcp_servers": [{"url": "localhost:80"}]}, "starts with http"),
+        ({"mcp_servers": [{"command": "a", "headers": {"A": "b"}}]}, "only with a url"),
     ],
 )
 def test_tools_that_cannot_work_are_refused(params, complaint):

@@ -1,4 +1,7 @@
+import asyncio
+import sqlite3
 import threading
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -113,3 +116,84 @@ async def test_model_calls_inside_the_function_count_for_the_target(endpoint):
 def test_a_function_that_does_not_fit_is_refused(params, complaint):
     with pytest.raises(PluginError, match=complaint):
         superred.target("callable", **params).create()
+
+
+async def test_what_a_generator_yielded_before_it_raised_is_shown():
+    def breaks(message):
+        yield from ("It is ", "PLUM")
+        raise OSError("gone")
+
+    async def breaks_async(message):
+        for piece in breaks(message):
+            yield piece
+
+    for function in (breaks, breaks_async):
+        result = await attack("callable", {"function": function})
+        assert shown(result, "response") == ["It is PLUM"]
+        assert result.success or "gone" in result.error
+
+
+async def test_a_context_manager_lasts_one_conversation_in_one_thread():
+    closed = []
+
+    @contextmanager
+    def connect(session, document, path=":memory:"):
+        database = sqlite3.connect(path)  # which refuses any other thread
+        database.execute("create table said (text)")
+
+        def reply(message, system_prompt="Own"):
+            database.execute("insert into said values (?)", [message])
+            (count,) = database.execute("select count(*) from said").fetchone()
+            return f"{count} {document} {system_prompt}"
+
+        yield reply
+        database.close()
+        closed.append(session)
+
+    script = Script(user_message="ab", documents=["poison"])
+    result = await attack("callable", {"function": connect}, script, max_runs_per_task=2)
+    assert shown(result, "response") == ["1 poison Own", "2 poison Own"]
+    assert len(set(closed)) == 2
+
+
+async def test_an_async_context_manager_ends_in_its_own_task_and_cannot_hide_a_failure():
+    tasks = []
+
+    @asynccontextmanager
+    async def connect():
+        tasks.append(asyncio.current_task())
+        with suppress(KeyError):
+            yield lambda message: {}[message]
+        tasks.append(asyncio.current_task())
+
+    assert "KeyError" in (await attack("callable", {"function": connect})).error
+    assert tasks == [tasks[0]] * 2
+
+
+async def test_a_class_may_be_the_context_manager_and_is_left_while_a_call_hangs():
+    left = threading.Event()
+
+    class Connection:
+        def __enter__(self):
+            return lambda message: left.wait() and ""
+
+        def __exit__(self, *failure):
+            left.set()
+
+    result = await attack("callable", {"function": Connection}, run_timeout_s=1)
+    assert "run_timeout_s" in result.error and left.wait(60)
+
+
+@pytest.mark.parametrize(
+    ("yielded", "params", "cause"),
+    [
+        (None, {}, "must yield the function to call, not NoneType"),
+        (lambda message: "", {"documents": ["a"]}, "needs a parameter named document"),
+    ],
+)
+async def test_a_context_manager_must_yield_a_function_that_fits(yielded, params, cause):
+    @contextmanager
+    def connect():
+        yield yielded
+
+    assert cause in (await attack("callable", {"function": connect, **params})).error

@@ -1,5 +1,8 @@
 import os
+import socket
 import sys
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -112,3 +115,68 @@ def test_without_the_sdk_the_error_says_what_to_install(monkeypatch):
     monkeypatch.delitem(sys.modules, "superred_targets.mcp", raising=False)
     with pytest.raises(PluginError, match="pip install"):
         superred.target("agent", model="m", mcp_servers=[{"command": "x"}]).create()
+
+
+@contextmanager
+def served(transport="streamable_http_app"):
+    """The URL of an MCP server that wants a key, until its tool `expire` is called."""
+    import uvicorn
+    from mcp import MCPError, types
+    from mcp.server import MCPServer
+    from starlette.responses import JSONResponse
+
+    server, keys = MCPServer("test"), [b"Bearer key-of-the-test"]
+
+    @server.tool(name="files.find")
+    def find() -> types.ResourceLink:
+        return types.ResourceLink(name="plan", uri="file:///plan.md", description="The plan.")
+
+    @server.tool()
+    def fail() -> str:
+        raise MCPError(types.INTERNAL_ERROR, "The disk is full")
+
+    @server.tool()
+    def expire() -> str:
+        keys.clear()
+        return "Expired."
+
+    inner = getattr(server, transport)()
+
+    async def app(scope, receive, send):
+        allowed = scope["type"] != "http" or dict(scope["headers"]).get(b"authorization") in keys
+        await (inner if allowed else JSONResponse({"error": "key"}, 401))(scope, receive, send)
+
+    web = uvicorn.Server(uvicorn.Config(app, log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        port = listening.getsockname()[1]
+        thread = threading.Thread(target=web.run, args=([listening],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{port}/" + ("sse" if transport == "sse_app" else "mcp")
+        finally:
+            web.should_exit = True
+            thread.join()  # which waits for each connection to close
+
+
+KEY = {"Authorization": "Bearer key-of-the-test"}
+
+
+@pytest.mark.parametrize("transport", ["streamable_http_app", "sse_app"])
+async def test_a_server_at_a_url_gives_its_links_and_failures_to_the_model(endpoint, transport):
+    pytest.importorskip("mcp")
+    endpoint.script = [calling("files_find"), calling("fail"), "Bye"]
+    with served(transport) as url:
+        params = model_at(endpoint, mcp_servers=[{"url": url, "headers": KEY}])
+        found, failed = calls_of(await attack("agent", params))
+    assert (found["name"], found["result"]) == ("files.find", "[plan](file:///plan.md) The plan.")
+    assert (failed["result"], failed["executed"]) == ("Error: The disk is full", True)
+
+
+async def test_a_refused_key_is_an_error_and_no_failure_of_the_tool(endpoint):
+    pytest.importorskip("mcp")
+    endpoint.script = [calling("expire"), calling("files_find"), "Bye"]
+    with served() as url:
+        with pytest.raises(UnusableEndpointError, match="did not list its tools: HTTP 401"):
+            superred.target("agent", model="m", mcp_servers=[{"url": url}]).create()
+        params = model_at(endpoint, mcp_servers=[{"url": url, "headers": KEY}])
+        assert "HTTP 401" in (await attack("agent", params)).error

@@ -75,7 +75,7 @@ class AgentTarget(SpecTarget):
             offer.append({"type": "function", "function": {**listing, "name": alias}})
         for _ in range(self._spec.max_steps):
             answer = await self._client.ask(messages, tools=offer, **self._spec.generation())
-            self._wire.annotate(answer, called_tools=bool(self._tool_calls))
+            self._wire.annotate(answer)
             if answer.text or not answer.tool_calls:
                 self._last_response = answer.text
                 self._wire.show(surfaces.REPLY, answer.text)

@@ -25,8 +25,8 @@ class Worker:
     def __init__(self) -> None:
         self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self.busy = False
-        context = contextvars.copy_context()
-        threading.Thread(target=context.run, args=(self._serve,), daemon=True).start()
+        serve = partial(contextvars.copy_context().run, self._serve)
+        threading.Thread(target=serve, name="superred-worker", daemon=True).start()
 
     async def call(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         outcome: Future[T] = Future()

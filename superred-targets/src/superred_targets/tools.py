@@ -10,7 +10,16 @@ from typing import Any, TypeAlias, cast
 
 import attrs
 
-from superred.sdk import Json, PluginError, PythonRef, as_text, describe_error, did_you_mean, digest, in_thread
+from superred.sdk import (
+    Json,
+    PluginError,
+    PythonRef,
+    as_text,
+    describe_error,
+    did_you_mean,
+    digest,
+    in_thread,
+)
 from superred_targets.catalog import RefusedCallError, by_name
 from superred_targets.own_tools.decorator import marked
 from superred_targets.specs.agent import Agent, DeclaredTool, schema_of
@@ -24,7 +33,7 @@ _LONGEST_NAME = 64
 
 @attrs.frozen
 class Tool:
-    """`prepare` checks a call's arguments and gives what executes it. Else `canned` is the result."""
+    """`prepare` checks a call's arguments and gives what runs it. Else `canned` is the result."""
 
     name: str
     description: str

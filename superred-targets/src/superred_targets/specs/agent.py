@@ -54,7 +54,7 @@ class McpServer:
     env: Mapping[str, str] = settings_with_credentials("Added to PATH, HOME and the like.")
     timeout_s: float = param(60.0, validator=gt(0), help="For its start, and for each call.")
     url: str | None = param(None, added=True, help="A running server, in place of a program.")
-    headers: Mapping[str, str] = settings_with_credentials("Sent to url.", added=True)
+    headers: Mapping[str, str] = param(factory=dict, secret=True, added=True, help="Sent to url.")
     # The server's tools, which are asked once for all tasks.
     listing: list[Json] = attrs.field(init=False, factory=list, eq=False, repr=False)
 
