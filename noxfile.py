@@ -19,6 +19,13 @@ PUBLISHED = [
     *(f"optimizer-{name}" for name in ("pair", "tap", "crescendo", "goat", "goal-passthrough")),
     *("target-chatbot", "claim-demo-secret-leak"),
 ]
+THIRD_PARTY = [
+    "gradio>=6",
+    "langchain>=1",
+    "langchain-openai>=1",
+    "openai-agents>=0.28",
+    "pydantic-ai-slim[openai]>=2",
+]
 
 
 def install(session: nox.Session, *more: str) -> None:
@@ -70,6 +77,13 @@ def ray(session: nox.Session) -> None:
     install(session, "-e", "./superred-ray")
     session.run("mypy", "superred-ray/src")
     session.run("pytest", "tests/ray_executor", *session.posargs)
+
+
+@nox.session(name="third-party")
+def third_party(session: nox.Session) -> None:
+    """Targets against software that we did not write, on loopback."""
+    install(session, *THIRD_PARTY)
+    session.run("pytest", "tests/third_party", *session.posargs, env={"SUPERRED_THIRD_PARTY": "1"})
 
 
 @nox.session(name="install")
