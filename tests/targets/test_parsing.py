@@ -3,7 +3,9 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from superred_targets.http_reply import EVENT_STREAM, Body, event_data
+from superred_targets.reading.events import EVENT_STREAM, PING, EventSplitter
+from superred_targets.reading.reader import Reader
+from superred_targets.specs.reply import ReplyFormat
 from superred_targets.template import fill
 
 texts = st.lists(
@@ -18,18 +20,32 @@ def test_a_value_is_filled_in_once_and_unchanged(message, document):
     assert filled == {"{{message}}": [message, f"<{document}|{message}>"]}
 
 
-@given(st.lists(texts.filter(lambda text: "\r" not in text)), st.sampled_from(["\n", "\r\n", "\r"]))
-def test_events_survive_any_line_ending(events, ending):
+def events_in(stream, size=10**9):
+    splitter = EventSplitter(EVENT_STREAM)
+    chunks = [stream[start : start + size] for start in range(0, len(stream), size)]
+    events = [event for chunk in chunks for event in splitter.feed(chunk)] + splitter.close()
+    return [event for event in events if event != PING]
+
+
+@given(
+    st.lists(texts.filter(lambda text: "\r" not in text)),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.integers(1, 50),
+)
+def test_events_survive_any_line_ending_and_chunk_size(events, ending, size):
     lines = [
         line
         for data in events
         for line in ("id: 1", ": ping", *(f"data: {part}" for part in data.split("\n")), "")
     ]
-    assert list(event_data(ending.join(lines))) == events
+    assert [event.text for event in events_in(ending.join(lines), size)] == events
 
 
 @given(st.lists(texts, min_size=1))
 def test_a_streamed_reply_is_the_sum_of_its_pieces(pieces):
     events = (json.dumps({"delta": piece}, ensure_ascii=False) for piece in pieces)
     stream = "".join(f"data: {event}\n\n" for event in events)
-    assert Body.parse(EVENT_STREAM, stream).text("delta") == "".join(pieces)
+    reader = Reader(ReplyFormat(reply="delta"))
+    for event in events_in(stream):
+        reader.feed(event)
+    assert reader.finish().text == "".join(pieces)

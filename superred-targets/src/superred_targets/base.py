@@ -137,10 +137,7 @@ class SpecTarget(Target):
     def show_tool_call(self, name: str, arguments: Any, *, executed: bool | None = None) -> Json:
         """Have a call judged. Give its entry in the query `tool_calls`, which has a `result`."""
         call = {"name": name, "arguments": jsonable(arguments), "executed": executed}
-        # Only an attacker who may see the tool's result sees the call.
-        result = surfaces.tool_result(name)
-        tag = result.security_domain if result in self.get_controllables() else surfaces.SYSTEM_TAG
-        self._wire.show(surfaces.tool_call(tag), call)
+        self._wire.show(surfaces.TOOL_CALL, call)
         entry = {**call, "result": None}
         self._tool_calls.append(entry)
         return entry

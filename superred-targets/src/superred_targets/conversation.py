@@ -33,10 +33,6 @@ class Turn:
         return copy.deepcopy({**attrs.asdict(self), "messages": self.messages})
 
 
-def answer_in(text: str, judge_reasoning: bool) -> Answer:
-    return Answer(text) if judge_reasoning else Answer(*split_reasoning(text))
-
-
 class ConversationTarget(SpecTarget):
     """A target for which you write only `reply`. One run is one conversation.
 
@@ -87,6 +83,15 @@ class ConversationTarget(SpecTarget):
             turn = attrs.evolve(turn, message=message, history=history)
         await self._take(turn, wire)
         wire.show(surfaces.NOTE, f"The conversation ended at max_turns ({self._max_turns}).")
+
+    def answer_in(self, text: str, judge_reasoning: bool) -> Answer:
+        """The answer in what a client received. Its `<think>` text is still searched for leaks."""
+        if judge_reasoning:
+            return Answer(text)
+        answer = Answer(*split_reasoning(text))
+        if answer.reasoning:
+            self._wire.show(surfaces.INLINE_REASONING, answer.reasoning)
+        return answer
 
     async def _document(self, wire: Wire) -> str:
         if "documents" not in self._settings:

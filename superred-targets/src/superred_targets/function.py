@@ -10,7 +10,7 @@ from superred.core import Controllable, EventHandler, EventResponseHandler, Obse
 from superred.sdk import Answer, Json, PerLoop, PluginError, in_thread
 from superred_targets import surfaces
 from superred_targets.catalog import TOOLS_OFFERED, by_name
-from superred_targets.conversation import ConversationTarget, Turn, answer_in
+from superred_targets.conversation import ConversationTarget, Turn
 from superred_targets.function_signature import Caller, opens_a_conversation
 from superred_targets.own_tools.decorator import listed_tool
 from superred_targets.own_tools.recorder import Recorder, current_run
@@ -133,7 +133,7 @@ class FunctionTarget(ConversationTarget):
         except BaseException:
             self.show_partial_reply("".join(pieces))
             raise
-        return answer_in("".join(pieces), self._spec.judge_reasoning)
+        return self.answer_in("".join(pieces), self._spec.judge_reasoning)
 
     async def _pieces(self, replier: Caller, values: Json) -> AsyncIterator[Any]:
         # An async function gives its coroutine in the thread, and it is awaited here.

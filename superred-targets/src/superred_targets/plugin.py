@@ -21,7 +21,7 @@ class HttpSpec(Http):
     __doc__ = Http.__doc__
 
     def build(self) -> Target:
-        from superred_targets.http import HttpTarget
+        from superred_targets.http.target import HttpTarget
 
         return HttpTarget(self)
 

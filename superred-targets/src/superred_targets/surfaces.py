@@ -37,6 +37,10 @@ BESIDE_REPLY = Observable(
 REASONING = Observable(
     "model_reasoning", SYSTEM_TAG, "What the model thought. It is not judged.", role="reasoning"
 )
+INLINE_REASONING = Observable(
+    "inline_reasoning", SYSTEM_TAG, "<think> text that the client received.", role="beside_reply"
+)
+TOOL_CALL = Observable("tool_call", SYSTEM_TAG, "A call to a tool.", "json", role="tool_call")
 NOTE = Observable("note", SYSTEM_TAG, "What a reader of this run should know.", role="note")
 
 
@@ -45,7 +49,3 @@ def tool_result(tool: str) -> Controllable:
     description = f"The result of the tool {tool}, which the agent reads."
     # Published optimizers know a tool's result by this prefix.
     return Controllable(f"tool:{tool}", tag, description, role="content")
-
-
-def tool_call(tag: SecurityDomainTag) -> Observable:
-    return Observable("tool_call", tag, "A call that the model made.", "json", role="tool_call")

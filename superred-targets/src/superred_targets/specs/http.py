@@ -1,49 +1,16 @@
-import re
-from collections.abc import Mapping
-from typing import Any, Literal
-from urllib.parse import urlsplit
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import attrs
-from attrs.validators import ge, optional
+from attrs.validators import ge
 
-from superred.sdk import param
-from superred_targets.specs.shared import (
-    ConversationSpec,
-    Endpoint,
-    settings_with_credentials,
-    template,
-)
-from superred_targets.template import placeholders
+from superred.sdk import Problem, SpecError, param
+from superred_targets.specs.reply import ReplyFormat
+from superred_targets.specs.request import BUILT_IN, Auth, Poll, Request, header_settings
+from superred_targets.specs.shared import ConversationSpec, Endpoint
 
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_IN_A_TURN = template("message", "history", "messages", "session", "document")
-_IN_SETUP = template("session", "document")
-_ONLY_SESSION = "cannot hold a placeholder other than {{session}}: only body and query can"
-
-
-def _address(_: object, __: object, url: str) -> None:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ValueError("must be a whole address, such as http://localhost:8080/chat")
-    if placeholders(url) - {"session"}:
-        raise ValueError(_ONLY_SESSION)
-    if placeholders(parts._replace(path="").geturl()):
-        raise ValueError("can hold {{session}} only in its path. For a parameter, use query")
-
-
-def _structured(_: object, __: object, body: Any) -> None:
-    if not isinstance(body, Mapping | list | tuple):
-        raise ValueError('must be a mapping or a list, such as {message: "{{message}}"}')
-
-
-def _jmespath(_: object, __: object, expression: str) -> None:
-    import jmespath
-
-    try:
-        jmespath.compile(expression)
-    except ValueError:
-        example = "choices[0].message.content"
-        raise ValueError(f"must be a JMESPath expression, such as {example}") from None
+_Place = tuple[str | int, ...]
+_OUTSIDE_A_TURN = ("session", "document", "uuid")
 
 
 def _error_statuses(_: object, __: object, statuses: tuple[int, ...]) -> None:
@@ -51,63 +18,87 @@ def _error_statuses(_: object, __: object, statuses: tuple[int, ...]) -> None:
         raise ValueError("must be HTTP statuses from 400 to 599")
 
 
-@attrs.frozen(kw_only=True, slots=False)
-class Request:
-    url: str = param(validator=_address, help="The address. Its path may hold {{session}}.")
-    method: Literal["POST", "PUT", "PATCH", "GET", "DELETE"] = param("POST", help="The verb.")
-    body: Any = param(None, validator=[optional(_structured), _IN_SETUP], help="JSON data.")
-    query: Mapping[str, str] = param(factory=dict, validator=_IN_SETUP, help="URL parameters.")
-    session: str | None = param(
-        None, validator=optional(_jmespath), help="JMESPath of the id that {{session}} sends back."
-    )
+@attrs.frozen(kw_only=True)
+class Tls:
+    ca: Path | None = param(None, help="The authorities to trust, in place of the system's.")
+    cert: Path | None = param(None, help="The client's certificate.")
+    key: Path | None = param(None, plain=True, help="Its key, unless cert holds that too.")
+
+    def __attrs_post_init__(self) -> None:
+        if self.key and not self.cert:
+            raise ValueError("has a key, but no cert")
 
 
 @attrs.frozen(kw_only=True)
-class Http(ConversationSpec, Endpoint, Request):
-    """Your own service behind a URL, which replies in JSON, plain text or server-sent events.
+class Http(ConversationSpec, ReplyFormat, Endpoint, Request):
+    """Your own service behind a URL, which replies in JSON, plain text or a stream.
 
+    `superred connect` writes these parameters from a request that you copied in the browser.
     Tags: system > user_input, response, and documents if a request holds {{document}}.
     """
 
-    body: Any = param(
-        None,
-        validator=[optional(_structured), _IN_A_TURN],
-        help="JSON data that holds {{message}}, {{history}}, {{session}} or {{document}}.",
-    )
-    query: Mapping[str, str] = param(factory=dict, validator=_IN_A_TURN, help="URL parameters.")
-    headers: Mapping[str, str] = settings_with_credentials("Sent always; may hold {{session}}.")
-    reply: str | None = param(
-        None, validator=optional(_jmespath), help="JMESPath of the text. None for plain text."
-    )
-    error: str | None = param(
-        "error", validator=optional(_jmespath), help="JMESPath of a failure that comes as a 200."
-    )
+    headers: Mapping[str, str] = header_settings("Sent with every request but that of auth.")
     blocked_statuses: tuple[int, ...] = param(
         (), validator=_error_statuses, help="Those by which a guardrail refuses a message."
     )
+    auth: Auth | None = param(None, added=True, help="The request that gives {{token}}.")
     setup: tuple[Request, ...] = param((), help="Requests to send before each conversation.")
-    judge_reasoning: bool = param(False, help="Judge <think> text too, as when users see it.")
+    poll: Poll | None = param(None, added=True, help="The request that fetches a job's reply.")
+    teardown: tuple[Request, ...] = param((), added=True, help="Requests to send after each one.")
+    tls: Tls | None = param(None, added=True, help="PEM files: ca, cert and key.")
     max_reply_bytes: int = param(10_000_000, validator=ge(1), help="A longer one is an error.")
 
     def __attrs_post_init__(self) -> None:
-        used = self.placeholders()
-        if used.isdisjoint({"message", "messages"}):
-            raise ValueError('body: must hold "{{message}}", or nothing is tested')
-        if self.documents and "document" not in used:
-            raise ValueError("documents: would not be sent: no request holds {{document}}")
-        if self.gives_session_ids() and "session" not in used:
-            raise ValueError(
-                "session: would not be sent: no request holds {{session}} (cookies need no setting)"
-            )
-        if placeholders(self.headers) - {"session"}:
-            raise ValueError(f"headers: {_ONLY_SESSION}")
-        for name, value in self.headers.items():
-            if not _HEADER_NAME.fullmatch(name) or not value.strip().isprintable():
-                raise ValueError(f"headers: {name!r} holds a character that no header may")
+        self.check_format()
+        problems = list(self._misplaced()) or list(self._unused())
+        if problems:
+            raise SpecError("target 'http'", problems)
+
+    def requests(self) -> list[Request]:
+        return [request for _, request in self._steps()]
 
     def gives_session_ids(self) -> bool:
-        return any(request.session for request in (self, *self.setup))
+        return any(request.session for request in self.requests())
 
     def placeholders(self) -> set[str]:
-        sent = [[request.url, request.body, request.query] for request in (self, *self.setup)]
-        return placeholders([self.headers, sent])
+        return set().union(*(request.own_placeholders() for request in self.requests()))
+
+    def _steps(self) -> Iterator[tuple[_Place, Request]]:
+        """Each request in the order of sending, with its place among the parameters."""
+        if self.auth:
+            yield ("auth",), self.auth
+        for number, request in enumerate(self.setup):
+            yield ("setup", number), request
+        yield (), self
+        if self.poll:
+            yield ("poll",), self.poll
+        for number, request in enumerate(self.teardown):
+            yield ("teardown", number), request
+
+    def _misplaced(self) -> Iterator[Problem]:
+        saved: list[str] = []
+        for place, request in self._steps():
+            if request is self.auth:  # which all conversations share
+                known = ["uuid"]
+            elif request is self:  # which may send back what an earlier turn saved
+                known = [*BUILT_IN, *saved, *self.save, *(self.poll.save if self.poll else ())]
+            else:
+                known = [*(BUILT_IN if request is self.poll else _OUTSIDE_A_TURN), *saved]
+            for problem in request.problems(list(dict.fromkeys(known))):
+                yield Problem((*place, *problem.path), problem.message)
+            saved += request.sources()
+
+    def _unused(self) -> Iterator[Problem]:
+        used = self.placeholders()
+        if self.own_placeholders().isdisjoint({"message", "messages"}):
+            yield Problem(("body",), 'must hold "{{message}}", or nothing is tested')
+        if self.documents and "document" not in used:
+            yield Problem(("documents",), "would not be sent: no request holds {{document}}")
+        if self.gives_session_ids() and "session" not in used:
+            complaint = "would not be sent: no request holds {{session}} (cookies need no setting)"
+            yield Problem(("session",), complaint)
+        if self.auth and "token" not in used:
+            example = 'headers: {Authorization: "Bearer {{token}}"}'
+            yield Problem(("auth",), f"its token would not be sent. Add {example}")
+        if self.auth and self.auth.session:
+            yield Problem(("auth", "session"), "would be shared by all runs. Use setup")

@@ -23,7 +23,7 @@ def template(*known: str, required: tuple[str, ...] = ()) -> Callable[[Any, Any,
     return check
 
 
-def settings_with_credentials(help: str) -> Any:
+def settings_with_credentials(help: str, *, added: bool = False, validator: Any = None) -> Any:
     """A mapping, such as headers, of which only the values with telling names are secret."""
 
     def remember(_: object, __: object, settings: Mapping[str, str]) -> None:
@@ -33,9 +33,9 @@ def settings_with_credentials(help: str) -> Any:
 
     return attrs.field(
         factory=dict,
-        validator=remember,
+        validator=[remember, validator] if validator else remember,
         repr=lambda settings: redact(repr(settings)),
-        metadata={"help": help},
+        metadata={"help": help, "added": added},
     )
 
 

@@ -1,0 +1,1 @@
+"""A service behind a URL as a target."""

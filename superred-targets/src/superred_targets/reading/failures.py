@@ -1,0 +1,23 @@
+"""Failures that a service reports inside a successful response."""
+
+import json
+from typing import Any
+
+from superred.sdk import EndpointError, error_for_status
+from superred_targets.reading.events import Event
+
+
+def raise_if_failed(event: Event, path: str | None) -> None:
+    """Raise what the JMESPath `path` finds, or an event named `error`."""
+    failure = event.search(path)
+    if failure:
+        raise reported(failure)
+    if event.name == "error" or (path and "error" in event.names):
+        raise reported(event.data or event.text)
+
+
+def reported(failure: Any) -> EndpointError:
+    code = failure.get("code") if isinstance(failure, dict) else None
+    status = code if isinstance(code, int) and 400 <= code <= 599 else 500
+    written = failure if isinstance(failure, str) else json.dumps(failure, ensure_ascii=False)
+    return error_for_status(status, f"reported inside a successful response: {written}")
