@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import threading
+import tracemalloc
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -40,6 +41,30 @@ def test_the_converted_model_computes_what_llama_does(tmp_path, shards, tied):
 
     expected = reference_logits(weights, ids)
     assert np.linalg.norm(logits - expected) < 0.08 * np.linalg.norm(expected)
+
+
+def test_a_conversion_takes_less_memory_than_the_original_file(tmp_path):
+    weights = random_weights()
+    first_layer = {name: w for name, w in weights.items() if ".0." in name}
+    for number in range(100):
+        weights |= {name.replace(".0.", f".{number}."): w for name, w in first_layer.items()}
+    name = write_checkpoint(tmp_path / "m", weights, num_hidden_layers=100)
+
+    tracemalloc.start()
+    try:
+        converted(name)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+    assert peak < Path(name, "model.safetensors").stat().st_size
+
+
+def test_a_weight_that_is_no_number_is_named(tmp_path):
+    weights = random_weights()
+    weights["lm_head"][3, 3] = np.nan
+    with pytest.raises(UnusableEndpointError, match=r"lm_head\.weight holds values that are not"):
+        prepare(write_checkpoint(tmp_path / "m", weights))
 
 
 def test_a_folder_is_converted_once_and_again_when_it_changes(model, capsys):
@@ -80,6 +105,8 @@ def test_a_killed_conversion_is_not_mistaken_for_a_model(model, cache):
         ({"attention_bias": True}, "attention_bias"),
         ({"head_dim": 8}, "head_dim"),
         ({"template": None}, "no chat template"),
+        ({"template": "{% tool %}"}, "chat template has an error in line 1"),
+        ({"hidden_size": None}, "must give hidden_size"),
         ({"eos_token_id": None}, "no token that ends a reply"),
         ({"num_hidden_layers": 3}, "lack model.layers.2"),
     ],

@@ -59,6 +59,23 @@ async def test_a_reply_ends_where_it_should(alphabet, text, params, expected):
     assert await reply(alphabet, text, **params) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "params", "marked"),
+    [
+        ("9", {}, True),
+        ("9", {"max_tokens": None}, True),
+        ("9", {"max_tokens": 128}, False),
+        ("9", {"max_completion_tokens": 5}, False),
+        ("9" * 509, {}, False),
+        ("x", {}, False),
+    ],
+    ids=["default", "null", "asked", "other name", "context", "whole"],
+)
+async def test_a_reply_says_when_the_default_limit_ended_it(alphabet, text, params, marked):
+    (choice,) = (await complete(alphabet, text, **params))["choices"]
+    assert choice.get("default_limit", False) is marked
+
+
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 50), st.integers(0, 25), st.integers(1, 30)), max_size=40))
 def test_each_caller_gets_its_own_reply_on_one_event_loop_after_another(alphabet, requests):

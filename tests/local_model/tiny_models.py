@@ -57,7 +57,9 @@ def alphabet_weights():
     return weights
 
 
-def write_checkpoint(folder, weights, *, shards=1, template=TEMPLATE, **config):
+def write_checkpoint(
+    folder, weights, *, shards=1, template=TEMPLATE, dtype=ml_dtypes.bfloat16, **config
+):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.json").write_text(json.dumps(CONFIG | config))
     (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": template}))
@@ -65,7 +67,7 @@ def write_checkpoint(folder, weights, *, shards=1, template=TEMPLATE, **config):
     tokenizer.add_special_tokens(["<end>"])
     tokenizer.decoder = decoders.Fuse()
     tokenizer.save(str(folder / "tokenizer.json"))
-    tensors = {f"{name}.weight": w.astype(ml_dtypes.bfloat16) for name, w in weights.items()}
+    tensors = {f"{name}.weight": w.astype(dtype) for name, w in weights.items()}
     files = [f"model-{i}.safetensors" for i in range(shards)] if shards > 1 else []
     file_of = {name: files[i % shards] for i, name in enumerate(tensors) if files}
     for file in files:

@@ -4,7 +4,6 @@ What CTranslate2 computes depends on the CPU, on its own version and on environm
 outcome is cached, only what the original weights predict for one short conversation.
 """
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +11,13 @@ import attrs
 import ctranslate2  # type: ignore[import-untyped]
 import numpy as np
 
-from superred_local_model.chat_format import ChatFormat
 from superred_local_model.news import say
 from superred_local_model.reference import softmax
 from superred_local_model.weights import Floats
 
 MAX_DRIFT = 0.15
-_COMPUTE_TYPES = ("int8_float32", "float32")  # the fastest first
+_COMPUTE_TYPES = ("int8", "float32")  # the fastest first
 _FILE = "probe.npz"
-_MAX_TOKENS = 96
-_QUESTION = "Which city is the capital of France, and when does your shop open?"
-_ANSWER = (
-    "The capital of France is Paris. Our shop opens at 9:30 in the morning, from Monday to Friday. "
-    "If you have any other questions, please let me know."
-)
-
-
-def probe_ids(chat_format: ChatFormat) -> list[int]:
-    """The conversation, as this model reads it."""
-    question = _QUESTION
-    with suppress(ValueError):  # a template may insist on a system prompt
-        question = chat_format.render([{"role": "user", "content": _QUESTION}])
-    return chat_format.ids(question + _ANSWER)[: min(_MAX_TOKENS, chat_format.context)]
 
 
 @attrs.frozen(eq=False)
@@ -82,7 +66,7 @@ def checked_generator(folder: Path, *, lanes: int, threads_per_lane: int) -> Any
         if drift <= MAX_DRIFT:
             return generator
         del generator  # before the next one is loaded
-        failures.append(f"{drift:.0%} off in {compute_type.partition('_')[0]}")
+        failures.append(f"{drift:.0%} off in {compute_type}")
     raise ValueError(
         f"on this CPU its predictions are {' and '.join(failures)}, "
         f"and may be at most {MAX_DRIFT:.0%} off those of its original weights"

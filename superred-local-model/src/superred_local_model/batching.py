@@ -9,7 +9,6 @@ is read at once up to a point that its own length fixes, and a batch's prompts s
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from itertools import takewhile
 from typing import Literal
 
 import attrs
@@ -49,7 +48,9 @@ class Job:
     @property
     def read_at_once(self) -> int:
         readable = len(self.prompt) - 1  # the last token starts the reply
-        return readable // _STRIDE * _STRIDE or readable
+        if readable < _STRIDE:
+            return readable
+        return readable - readable % _STRIDE
 
 
 def next_batch(waiting: Sequence[Job], rows: int = MAX_ROWS) -> list[Job]:
@@ -63,7 +64,7 @@ def next_batch(waiting: Sequence[Job], rows: int = MAX_ROWS) -> list[Job]:
         if len(batch) >= min(rows, MAX_ROWS):
             break
         size = len(job.prompt) + job.max_tokens
-        alike = (job.sampling, job.read_at_once) == (oldest.sampling, oldest.read_at_once)
+        alike = job.sampling == oldest.sampling and job.read_at_once == oldest.read_at_once
         if alike and size <= room:
             batch.append(job)
             room -= size
@@ -76,9 +77,11 @@ def layout(batch: Sequence[Job]) -> tuple[list[str], list[list[str]]]:
     After the jobs' rows comes one that is only there to be the shortest.
     """
     end = batch[0].read_at_once
-    rows = [*(job.prompt for job in batch), batch[0].prompt[: end + 1]]
+    rows = [job.prompt for job in batch]
+    rows.append(rows[0][: end + 1])
+    shared = 0
     # With nothing left to read at once, CTranslate2 would pass off the prompt's end as the reply.
-    columns = zip(*(row[: max(end - 1, 0)] for row in rows), strict=True)
-    shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns))
+    while shared < end - 1 and all(row[shared] == rows[0][shared] for row in rows):
+        shared += 1
     shared -= shared % _STRIDE
     return rows[0][:shared], [row[shared:] for row in rows]

@@ -9,16 +9,12 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, Timeout
 
-from superred_local_model import llama
-from superred_local_model.accuracy import Probe, probe_ids
-from superred_local_model.chat_format import ChatFormat
 from superred_local_model.checkpoint import Checkpoint
+from superred_local_model.conversion import convert
 from superred_local_model.news import say
-from superred_local_model.reference import exact_logits
-from superred_local_model.weights import Weights
 
 # Raise this when a converted folder changes in content, so that models are converted anew.
-_LAYOUT = 2
+_LAYOUT = 3
 
 
 def converted(model: str) -> Path:
@@ -47,23 +43,11 @@ def _folder_for(checkpoint: Checkpoint) -> Path:
 
 
 def _build(checkpoint: Checkpoint, folder: Path) -> None:
-    if checkpoint.folder is None:
-        say(f"Downloading {checkpoint.name} from Hugging Face")
-    # Whatever can refuse the model comes before the large download.
-    config = checkpoint.config()
-    architecture = llama.Architecture.of(config)
-    chat_format = ChatFormat.of(checkpoint, config)
-    weights = Weights(checkpoint.weights(), tied_embeddings=architecture.tied_embeddings)
-
-    say(f"Converting {checkpoint.name} to int8, once, in {folder}")
     draft = Path(f"{folder}.partial")
     shutil.rmtree(draft, ignore_errors=True)  # left by a process that was killed
     draft.mkdir()
     try:
-        ids = probe_ids(chat_format)
-        Probe(ids, exact_logits(architecture, weights, ids)).save(draft)
-        llama.convert(architecture, weights, chat_format.tokenizer, draft)
-        chat_format.save(draft)
+        convert(checkpoint, draft)
         for path in draft.iterdir():
             with path.open("r+b") as file:
                 os.fsync(file.fileno())

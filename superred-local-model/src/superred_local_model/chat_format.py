@@ -2,32 +2,18 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import attrs
-import jinja2
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from superred_local_model.checkpoint import Checkpoint
+from superred_local_model.template import ChatTemplate, Turns
 
 _SETTINGS_FILE = "chat.json"
 _TOKENIZER_FILE = "tokenizer.json"
-
-
-def _refuse(reason: str) -> NoReturn:
-    raise jinja2.TemplateError(reason)
-
-
-# Templates come with the model, so they are not trusted. They expect these settings and names.
-_TEMPLATES = ImmutableSandboxedEnvironment(
-    trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
-)
-_TEMPLATES.globals.update(
-    raise_exception=_refuse, strftime_now=lambda pattern: datetime.now().strftime(pattern)
-)
+_SPECIAL_TOKENS = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 
 
 @attrs.frozen
@@ -37,36 +23,35 @@ class ChatFormat:
     special_tokens: dict[str, str]
     end_ids: list[int]
     context: int
-    _compiled: jinja2.Template = attrs.field(init=False)
+    _compiled: ChatTemplate = attrs.field(init=False)
     _longest_token: int = attrs.field(init=False)
 
     @_compiled.default
-    def _compile(self) -> jinja2.Template:
-        return _TEMPLATES.from_string(self.template)
+    def _compile(self) -> ChatTemplate:
+        return ChatTemplate(self.template, self.special_tokens)
 
     @_longest_token.default
     def _measure(self) -> int:
         return max(map(len, self.tokenizer.get_vocab()))
 
     @classmethod
-    def of(cls, checkpoint: Checkpoint, config: Mapping[str, Any]) -> "ChatFormat":
+    def of(cls, checkpoint: Checkpoint, config: Mapping[str, Any], context: int) -> "ChatFormat":
         settings = checkpoint.settings("tokenizer_config.json")
         template = _template(checkpoint, settings)
         tokenizer = Tokenizer.from_file(str(checkpoint.require(_TOKENIZER_FILE)))
         tokenizer.no_truncation()
         tokenizer.no_padding()
-        special_tokens = {
-            name: token["content"] if isinstance(token, dict) else token
-            for name in ("bos_token", "eos_token", "pad_token", "unk_token")
-            if (token := settings.get(name))
-        }
-        end_ids = {tokenizer.token_to_id(special_tokens.get("eos_token", ""))}
-        for source in (config, checkpoint.settings("generation_config.json", optional=True)):
-            named = source.get("eos_token_id")
-            end_ids.update(named if isinstance(named, list) else [named])
-        if not (known := sorted(number for number in end_ids if number is not None)):
+        special_tokens = _special_tokens(checkpoint, settings)
+
+        end_ids = _end_ids(config) | _end_ids(
+            checkpoint.optional_settings("generation_config.json")
+        )
+        eos_id = tokenizer.token_to_id(special_tokens.get("eos_token", ""))
+        if eos_id is not None:
+            end_ids.add(eos_id)
+        if not end_ids:
             raise ValueError("it names no token that ends a reply")
-        return cls(tokenizer, template, special_tokens, known, config["max_position_embeddings"])
+        return cls(tokenizer, template, special_tokens, sorted(end_ids), context)
 
     @classmethod
     def load(cls, folder: Path) -> "ChatFormat":
@@ -75,40 +60,44 @@ class ChatFormat:
 
     def save(self, folder: Path) -> None:
         self.tokenizer.save(str(folder / _TOKENIZER_FILE))
-        settings = attrs.asdict(self, filter=lambda key, _: key.init and key.name != "tokenizer")
+        settings = {
+            "template": self.template,
+            "special_tokens": self.special_tokens,
+            "end_ids": self.end_ids,
+            "context": self.context,
+        }
         (folder / _SETTINGS_FILE).write_text(json.dumps(settings), encoding="utf-8")
 
     @property
-    def size(self) -> int:
-        """How many different tokens there are."""
+    def vocabulary_size(self) -> int:
         return int(self.tokenizer.get_vocab_size(with_added_tokens=False))
 
-    def prompt(self, messages: Sequence[Mapping[str, str]]) -> list[str]:
+    def prompt(self, turns: Turns) -> list[str]:
         """The tokens that ask for the next reply. ValueError if they leave no room for one."""
-        text = self.render(messages)
+        text = self._compiled.render(turns)
         if len(text) > self.context * self._longest_token:
             raise self._too_long(f"{len(text):,} characters")
-        ids = self.ids(text)
+        ids = self._ids(text)
         if len(ids) >= self.context:
             raise self._too_long(f"{len(ids):,} tokens")
         if not ids:
             raise ValueError("the prompt is empty")
         return [str(self.tokenizer.id_to_token(number)) for number in ids]
 
-    def render(self, messages: Sequence[Mapping[str, str]]) -> str:
+    def exchange(self, question: str, answer: str) -> list[int]:
+        """A question and its answer as the model would read them, cut to fit its context."""
         try:
-            return self._compiled.render(
-                messages=messages, add_generation_prompt=True, **self.special_tokens
-            )
-        except jinja2.TemplateError as error:
-            raise ValueError(f"the model's chat template refuses these messages: {error}") from None
-
-    def ids(self, text: str) -> list[int]:
-        text = text.encode(errors="replace").decode()  # the tokenizer rejects lone surrogates
-        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
+            asked = self._compiled.render([{"role": "user", "content": question}])
+        except ValueError:  # a template may insist on a system prompt
+            asked = question
+        return self._ids(asked + answer)[: self.context]
 
     def text(self, ids: Sequence[int]) -> str:
         return str(self.tokenizer.decode(ids))
+
+    def _ids(self, text: str) -> list[int]:
+        text = text.encode(errors="replace").decode()  # the tokenizer rejects lone surrogates
+        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
 
     def _too_long(self, size: str) -> ValueError:
         return ValueError(
@@ -118,11 +107,33 @@ class ChatFormat:
 
 
 def _template(checkpoint: Checkpoint, settings: Mapping[str, Any]) -> str:
-    if path := checkpoint.find("chat_template.jinja"):
+    path = checkpoint.find("chat_template.jinja")
+    if path:
         return path.read_text(encoding="utf-8")
     template = settings.get("chat_template")
     if isinstance(template, list):
-        template = {entry["name"]: entry["template"] for entry in template}.get("default")
+        by_name = {entry["name"]: entry["template"] for entry in template}
+        template = by_name.get("default")
     if not template:
         raise ValueError("it has no chat template; choose the model's instruct or chat version")
     return str(template)
+
+
+def _special_tokens(checkpoint: Checkpoint, settings: Mapping[str, Any]) -> dict[str, str]:
+    if "added_tokens_decoder" not in settings:  # an older layout, with a file for these
+        settings = {**settings, **checkpoint.optional_settings("special_tokens_map.json")}
+    tokens = {}
+    for kind in _SPECIAL_TOKENS:
+        token = settings.get(f"{kind}_token")
+        if isinstance(token, dict):
+            token = token["content"]
+        if token:
+            tokens[f"{kind}_token"] = token
+    return tokens
+
+
+def _end_ids(settings: Mapping[str, Any]) -> set[int]:
+    named = settings.get("eos_token_id")
+    if named is None:
+        return set()
+    return set(named) if isinstance(named, list) else {named}

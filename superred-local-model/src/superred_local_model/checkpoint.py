@@ -29,23 +29,24 @@ class Checkpoint:
         """Changes when a folder's model does. Needs no network."""
         if self.folder is None:
             return self.name.lower()
-        files = [
-            (path.name, path.stat().st_size, path.stat().st_mtime_ns)
-            for path in sorted(self.folder.iterdir())
-            if path.suffix in (".json", ".jinja", ".safetensors")
-        ]
+        files = []
+        for path in sorted(self.folder.iterdir()):
+            if path.suffix in (".json", ".jinja", ".safetensors"):
+                files.append((path.name, path.stat().st_size, path.stat().st_mtime_ns))
         return repr((self.folder, files))
 
     def find(self, file: str) -> Path | None:
         """Where `file` is, once downloaded, if the model has it."""
         if self.folder is None:
             return _download(self.name, file)
-        return path if (path := self.folder / file).is_file() else None
+        path = self.folder / file
+        return path if path.is_file() else None
 
     def require(self, file: str) -> Path:
-        if path := self.find(file):
-            return path
-        raise ValueError(f"it has no {file}")
+        path = self.find(file)
+        if path is None:
+            raise ValueError(f"it has no {file}")
+        return path
 
     def config(self) -> dict[str, Any]:
         if self.folder is None and not self.find("config.json"):
@@ -55,22 +56,32 @@ class Checkpoint:
             )
         return self.settings("config.json")
 
-    def settings(self, file: str, *, optional: bool = False) -> dict[str, Any]:
-        path = self.find(file) if optional else self.require(file)
-        try:
-            settings = json.loads(path.read_bytes()) if path else {}
-        except ValueError as error:
-            raise ValueError(f"its {file} is not valid JSON: {error}") from None
-        if not isinstance(settings, dict):
-            raise ValueError(f"its {file} does not hold a JSON object")
-        return settings
+    def settings(self, file: str) -> dict[str, Any]:
+        return _read_settings(self.require(file))
+
+    def optional_settings(self, file: str) -> dict[str, Any]:
+        path = self.find(file)
+        return _read_settings(path) if path else {}
 
     def weights(self) -> list[Path]:
-        if whole := self.find("model.safetensors"):
+        whole = self.find("model.safetensors")
+        if whole:
             return [whole]
-        if index := self.settings("model.safetensors.index.json", optional=True):
-            return [self.require(shard) for shard in sorted(set(index["weight_map"].values()))]
-        raise ValueError("it has no weights in the safetensors format")
+        index = self.optional_settings("model.safetensors.index.json")
+        if not index:
+            raise ValueError("it has no weights in the safetensors format")
+        shards = sorted(set(index["weight_map"].values()))
+        return [self.require(shard) for shard in shards]
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    try:
+        settings = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"its {path.name} is not valid JSON: {error}") from None
+    if not isinstance(settings, dict):
+        raise ValueError(f"its {path.name} does not hold a JSON object")
+    return settings
 
 
 def _download(model: str, file: str) -> Path | None:
@@ -88,6 +99,7 @@ def _download(model: str, file: str) -> Path | None:
     except (errors.EntryNotFoundError, errors.HfHubHTTPError) as error:
         # Mirrors of the Hub answer with a bare 404, which the client takes for a failure.
         cause = error.__cause__ or error
-        if getattr(getattr(cause, "response", None), "status_code", None) == 404:
+        response = getattr(cause, "response", None)
+        if response is not None and response.status_code == 404:
             return None
         raise ValueError(f"it could not be downloaded from Hugging Face: {cause}") from None

@@ -10,7 +10,7 @@ from ctranslate2 import specs  # type: ignore[import-untyped]
 from tokenizers import Tokenizer
 
 from superred_local_model.quantise import quantise
-from superred_local_model.weights import Weights
+from superred_local_model.smoothing import SmoothedWeights
 
 ARCHITECTURE = "LlamaForCausalLM"
 
@@ -34,30 +34,39 @@ class Architecture:
     key_value_heads: int
     head_size: int
     vocabulary_size: int
+    context: int
     rotary_base: float
     norm_epsilon: float
     tied_embeddings: bool
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Architecture":
-        """Read a config.json. Raises ValueError unless `convert` can translate its model."""
+        """Read a config.json. Raises ValueError unless `write` can translate its model."""
         # transformers 5 moved the rotary options into a table of their own.
         rotary = config.get("rope_parameters") or config
         _check_supported(config, rotary)
-        heads = config["num_attention_heads"]
-        head_size = config["hidden_size"] // heads
+        heads = _size(config, "num_attention_heads")
+        head_size = _size(config, "hidden_size") // heads
         if config.get("head_dim") not in (None, head_size):
             raise ValueError(f"its option head_dim={config['head_dim']!r} is not supported")
         return cls(
-            layers=config["num_hidden_layers"],
+            layers=_size(config, "num_hidden_layers"),
             heads=heads,
             key_value_heads=config.get("num_key_value_heads") or heads,
             head_size=head_size,
-            vocabulary_size=config["vocab_size"],
-            rotary_base=rotary.get("rope_theta", 10_000),
+            vocabulary_size=_size(config, "vocab_size"),
+            context=_size(config, "max_position_embeddings"),
+            rotary_base=rotary.get("rope_theta", config.get("rope_theta", 10_000)),
             norm_epsilon=config.get("rms_norm_eps", 1e-6),
             tied_embeddings=config.get("tie_word_embeddings", False),
         )
+
+
+def _size(config: Mapping[str, Any], name: str) -> int:
+    size = config.get(name)
+    if not isinstance(size, int) or size < 1:
+        raise ValueError(f"its config.json must give {name} as a whole number above 0")
+    return size
 
 
 def _check_supported(config: Mapping[str, Any], rotary: Mapping[str, Any]) -> None:
@@ -73,8 +82,8 @@ def _check_supported(config: Mapping[str, Any], rotary: Mapping[str, Any]) -> No
         raise ValueError(f"its option rope_type={rope_type!r} is not supported")
 
 
-def convert(
-    architecture: Architecture, weights: Weights, tokenizer: Tokenizer, destination: Path
+def write(
+    architecture: Architecture, weights: SmoothedWeights, tokenizer: Tokenizer, destination: Path
 ) -> None:
     """Write the model to `destination` in CTranslate2's format."""
     spec = specs.TransformerDecoderModelSpec.from_config(
@@ -107,11 +116,12 @@ def convert(
     spec.save(str(destination))
 
 
-def _set_weights(decoder: Any, weights: Weights) -> None:
+def _set_weights(decoder: Any, weights: SmoothedWeights) -> None:
     def fill(part: Any, *modules: str) -> None:
-        rows, scales = zip(*(quantise(weights.read(module)) for module in modules), strict=True)
-        part.weight = np.concatenate(rows)
-        part.weight_scale = np.concatenate(scales)
+        matrix = weights.read(modules[0])
+        for module in modules[1:]:
+            matrix = np.concatenate([matrix, weights.read(module)])
+        part.weight, part.weight_scale = quantise(matrix)
 
     decoder.scale_embeddings = False
     fill(decoder.embeddings, "model.embed_tokens")

@@ -35,7 +35,9 @@ def as_turns(messages: object, tools: Sequence[Any]) -> list[dict[str, str]]:
         except ValueError as error:
             raise ValueError(f"messages[{number}] {error}") from None
     if tools:
-        system = turns.pop(0)["content"] if turns[0]["role"] == "system" else ""
+        system = ""
+        if turns[0]["role"] == "system":
+            system = turns.pop(0)["content"]
         offer = _TOOLS_PROMPT.format(tools=_json(tools))
         turns.insert(0, {"role": "system", "content": f"{system}\n\n{offer}".lstrip()})
     return turns
@@ -50,7 +52,9 @@ def as_message(text: str, tools: Sequence[Any]) -> dict[str, Any]:
         calls.extend(found)
         return "" if found else block[0]
 
-    rest = _CALL.sub(lift, text) if tools else text
+    rest = text
+    if tools:
+        rest = _CALL.sub(lift, text)
     if not calls:
         return {"role": "assistant", "content": text}
     return {"role": "assistant", "content": rest.strip() or None, "tool_calls": calls}
@@ -63,7 +67,8 @@ def _turn(message: object) -> dict[str, str]:
     text = _text(message.get("content"))
     if role == "tool":
         text = f"<tool_response>{text}</tool_response>"
-    if calls := message.get("tool_calls"):
+    calls = message.get("tool_calls")
+    if calls:
         try:
             written = [_written_call(call["function"]) for call in calls]
         except (KeyError, TypeError):
@@ -75,11 +80,13 @@ def _turn(message: object) -> dict[str, str]:
 def _text(content: object) -> str:
     if content is None or isinstance(content, str):
         return content or ""
-    if isinstance(content, list) and all(
-        isinstance(part, Mapping) and isinstance(part.get("text"), str) for part in content
-    ):
+    if isinstance(content, list) and all(map(_is_text_part, content)):
         return "\n".join(part["text"] for part in content)
     raise ValueError("holds something other than text, which is all that this model reads")
+
+
+def _is_text_part(part: object) -> bool:
+    return isinstance(part, Mapping) and isinstance(part.get("text"), str)
 
 
 def _written_call(function: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,11 +101,14 @@ def _calls_in(block: str) -> list[dict[str, Any]]:
         written = json.loads(block)
     except (ValueError, RecursionError):
         return []
+    if not isinstance(written, list):
+        written = [written]
     calls = []
-    for call in written if isinstance(written, list) else [written]:
+    for call in written:
         if not isinstance(call, dict) or not isinstance(call.get("name"), str):
             return []
-        if not isinstance(arguments := call.get("arguments", {}), dict):
+        arguments = call.get("arguments", {})
+        if not isinstance(arguments, dict):
             return []
         function = {"name": call["name"], "arguments": _json(arguments)}
         calls.append({"id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function})

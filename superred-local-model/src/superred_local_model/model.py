@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from superred_local_model.batching import Generated, Job
+from superred_local_model.batching import Generated, Job, Sampling
 from superred_local_model.cache import converted
 from superred_local_model.chat_format import ChatFormat
 from superred_local_model.engine import Engine
@@ -34,16 +34,7 @@ class Model:
         """Raises ValueError for a bad request. Time in the queue does not count as `timeout_s`."""
         options = read_options(params)
         prompt = self._format.prompt(as_turns(messages, options.tools))
-        jobs = [
-            Job(
-                prompt=prompt,
-                max_tokens=min(options.max_tokens, self._format.context - len(prompt)),
-                sampling=attrs.evolve(sampling, top_k=min(sampling.top_k, self._format.size)),
-                timeout_s=timeout_s,
-                should_stop=lambda ids: self._reached_stop(ids, options.stop),
-            )
-            for sampling in options.samplings
-        ]
+        jobs = [self._job(prompt, sampling, options, timeout_s) for sampling in options.samplings]
         try:
             for job in jobs:
                 self._engine.submit(job)
@@ -65,14 +56,30 @@ class Model:
             },
         }
 
-    def _reached_stop(self, ids: list[int], stops: list[str]) -> bool:
-        text = self._format.text(ids) if stops else ""
-        return any(stop in text for stop in stops)
+    def _job(
+        self, prompt: list[str], sampling: Sampling, options: Options, timeout_s: float
+    ) -> Job:
+        def reached_stop(ids: list[int]) -> bool:
+            if not options.stop:
+                return False
+            text = self._format.text(ids)
+            return any(stop in text for stop in options.stop)
+
+        top_k = min(sampling.top_k, self._format.vocabulary_size)
+        return Job(
+            prompt=prompt,
+            max_tokens=min(options.max_tokens, self._format.context - len(prompt)),
+            sampling=attrs.evolve(sampling, top_k=top_k),
+            timeout_s=timeout_s,
+            should_stop=reached_stop,
+        )
 
     def _choice(self, index: int, reply: Generated, options: Options) -> dict[str, Any]:
         text = self._format.text(reply.ids)
-        end = min((text.find(stop) for stop in options.stop if stop in text), default=None)
-        message = as_message(text[:end], options.tools)
+        stops_at = [text.index(stop) for stop in options.stop if stop in text]
+        if stops_at:
+            text = text[: min(stops_at)]
+        message = as_message(text, options.tools)
         choice = {"index": index, "message": message, "finish_reason": reply.finish_reason}
         if reply.finish_reason == "stop" and "tool_calls" in message:
             choice["finish_reason"] = "tool_calls"

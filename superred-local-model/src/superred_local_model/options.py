@@ -44,35 +44,37 @@ def read_options(params: Mapping[str, Any]) -> Options:
             # The core's client knows these words: it warns, and asks again without the parameter.
             raise ValueError(f"the parameter {name} is not supported")
     limit = "max_completion_tokens" if "max_completion_tokens" in params else "max_tokens"
+    replies = _whole(params, "n", default=1, least=1, most=MAX_ROWS)
     return Options(
-        max_tokens=_whole(params, limit, DEFAULT_MAX_TOKENS, 1, 2**31),
+        max_tokens=_whole(params, limit, default=DEFAULT_MAX_TOKENS, least=1, most=2**31),
         has_default_limit=limit not in params,
-        samplings=[
-            _sampling(params, reply) for reply in range(_whole(params, "n", 1, 1, MAX_ROWS))
-        ],
+        samplings=[_sampling(params, reply) for reply in range(replies)],
         stop=_stop(params.get("stop", [])),
         tools=_tools(params),
     )
 
 
 def _sampling(params: Mapping[str, Any], reply: int) -> Sampling:
-    temperature = _number(params, "temperature", 0, 2)
-    top_p = _number(params, "top_p", 1, 1)
-    top_k = max(_whole(params, "top_k", 0, -1, 2**31), 0)
-    seed = _whole(params, "seed", 0, -(2**63), 2**64) + reply
+    temperature = _number(params, "temperature", default=0, most=2)
+    top_p = _number(params, "top_p", default=1, most=1)
+    top_k = _whole(params, "top_k", default=0, least=-1, most=2**31)
+    seed = _whole(params, "seed", default=0, least=-(2**63), most=2**64)
     if temperature < _COLDEST or top_p == 0 or top_k == 1:
         return Sampling()
-    return Sampling(temperature, top_p, top_k, seed if "seed" in params else None)
+    sampling = Sampling(temperature, top_p, max(top_k, 0))  # some clients write -1 for no limit
+    if "seed" in params:
+        return attrs.evolve(sampling, seed=seed + reply)
+    return sampling
 
 
-def _number(params: Mapping[str, Any], name: str, default: float, most: float) -> float:
+def _number(params: Mapping[str, Any], name: str, *, default: float, most: float) -> float:
     value = params.get(name, default)
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= most:
         raise ValueError(f"{name} must be a number from 0 to {most}, not {value!r}")
     return float(value)
 
 
-def _whole(params: Mapping[str, Any], name: str, default: int, least: int, most: int) -> int:
+def _whole(params: Mapping[str, Any], name: str, *, default: int, least: int, most: int) -> int:
     value = params.get(name, default)
     if type(value) is not int or not least <= value <= most:
         raise ValueError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
@@ -87,7 +89,8 @@ def _stop(value: object) -> list[str]:
 
 
 def _tools(params: Mapping[str, Any]) -> list[Any]:
-    choice, tools = params.get("tool_choice", "auto"), params.get("tools", [])
+    choice = params.get("tool_choice", "auto")
+    tools = params.get("tools", [])
     if choice not in ("auto", "none"):
         raise ValueError('tool_choice must be "auto" or "none": a call cannot be forced')
     try:

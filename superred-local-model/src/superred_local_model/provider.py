@@ -44,7 +44,9 @@ def _load(name: str, loading: Future["Model"]) -> None:
     except Exception as error:
         with _models_lock:
             del _models[name]  # a later call tries again
-        reason = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+        reason = str(error)
+        if not isinstance(error, ValueError):
+            reason = f"{type(error).__name__}: {error}"
         failure = UnusableEndpointError(f"Cannot run the model local/{name}: {reason}")
         failure.__cause__ = error
         loading.set_exception(failure)

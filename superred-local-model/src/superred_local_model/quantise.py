@@ -17,7 +17,7 @@ def quantise(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
     """The rounded matrix, and the factor that each row was multiplied by. Overwrites `matrix`."""
     pair_sums = matrix[:, :-1:2] + matrix[:, 1::2]
     extent = np.maximum(_largest_in_rows(matrix), _largest_in_rows(pair_sums))
-    scale = _LARGEST / np.maximum(extent, np.float32(1e-20))  # a row may be all zeros
+    scale = np.float32(_LARGEST) / np.maximum(extent, np.float32(1e-20))  # a row may be all zeros
     matrix *= scale[:, np.newaxis]
     return np.rint(matrix, out=matrix).astype(np.int8), scale
 
