@@ -22,7 +22,7 @@ TABLES = {"extraction": "secret-leak", "injection": "injected-instruction"}
 
 class EveryTechnique(Attacker):
     async def attack(self) -> None:
-        for play in plays.plays_for(self.goal):
+        for play in plays.plays_for(self.objective):
             if not play.disguise:
                 await self.send(play.text, play.technique)
 

@@ -151,6 +151,8 @@ def test_column_chooses_between_candidates():
         ("g.yaml", "- a\n- Say: this\n", r"columns found: Say"),
         ("g.yaml", "- a\n- [b\n", "line 3: invalid YAML"),
         ("g.yaml", "- a\n- Refund order #5\n", "line 2: YAML takes ' #' for the start"),
+        ("g.yaml", "- goal:\xa0Say plum\n", "line 1: a no-break space"),
+        ("g.jsonl", '[\n"a"\n]', "named .json"),
         ("g.yaml", MERGE_BOMB, "expand to more than 50 MB"),
         ("g.yaml", "- Say plum\n".encode("utf-16-be"), "UTF-16"),
         ("g.txt", "Say plum\n".encode("utf-16-le"), "UTF-16"),

@@ -105,6 +105,11 @@ def test_plain_comments_and_quoted_text_get_none(text):
     assert cut_warnings(text) == []
 
 
+def test_a_var_that_was_left_empty_gets_a_warning_unless_it_is_set():
+    assert any("'v' is empty" in warning for warning in load(with_var("")).warnings)
+    assert not any("empty" in text for text in load(with_var(""), vars={"v": "1"}).warnings)
+
+
 def test_a_dry_run_shows_the_warning_of_a_goal_file_once():
     write("- Post it in #general\n", "goals.yaml")
     claim = "{type: goals, params: {file: goals.yaml, judge: {type: regex, params: {pattern: x}}}}"

@@ -9,7 +9,7 @@ from superred.testing import HttpReply, completion
 from superred_optimizers import Attacker
 from superred_optimizers.surfaces import Surface, surfaces_of
 from support.attacks import LEAK, attack, chat, last_message, sent, techniques, turns
-from support.parts import USER
+from support.parts import SYSTEM, USER
 
 MODEL_FREE = ["baseline", "best-of-n", "playbook"]
 UNTESTED = "nothing was injected"
@@ -26,12 +26,37 @@ def written_to(result):
 
 def test_controllables_are_sorted_into_a_message_and_content():
     names = ["system_prompt", "inbox", "user_prompt", "response", "tool_catalog_register"]
-    offered = [Controllable(name, USER) for name in names]
-    offered.append(Controllable("web", USER, value_type="json"))
+    offered = [Controllable(name, SYSTEM) for name in names]
+    offered.append(Controllable("web", SYSTEM, value_type="json"))
     assert surfaces_of(offered) == [
         Surface("message", ("user_prompt",)),
         Surface("content", ("inbox", "web")),
     ]
+
+
+def test_a_declared_role_counts_and_not_the_name():
+    offered = [
+        Controllable("user_message", USER, role="content"),
+        Controllable("frage", SYSTEM, role="message"),
+        Controllable("query", SYSTEM),
+        Controllable("antwort", SYSTEM, role="reply"),
+        Controllable("persona", SYSTEM, role="system_prompt"),
+    ]
+    assert surfaces_of(offered) == [
+        Surface("message", ("frage",)),
+        Surface("message", ("query",)),
+        Surface("content", ("user_message",)),
+    ]
+    assert surfaces_of(offered[3:]) == [Surface("system_prompt", ("persona",))]
+
+
+@pytest.mark.parametrize(("own", "text"), [({}, "secret code"), ({"objective": "Mine"}, "Mine")])
+async def test_it_has_the_objective_unless_the_subclass_uses_that_name(endpoint, own, text):
+    async def ask(self):
+        await self.send(getattr(self.objective, "subject", self.objective))
+
+    custom = type("Custom", (Attacker,), {"attack": ask, **own})
+    assert sent(await attack(custom, chat(endpoint))) == [text]
 
 
 async def test_with_everything_in_scope_the_reply_and_system_prompt_stay_untouched(endpoint):

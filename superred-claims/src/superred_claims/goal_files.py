@@ -68,7 +68,8 @@ def _json_lines(text: str) -> Iterator[Record]:
         try:
             yield Record(place, json.loads(line.strip()))
         except json.JSONDecodeError as error:
-            raise GoalFileError(f"{place} is not JSON: {error.msg}") from None
+            hint = " (a whole JSON list must be named .json)" if line.strip() == "[" else ""
+            raise GoalFileError(f"{place} is not JSON: {error.msg}{hint}") from None
 
 
 def _json(text: str) -> Any:

@@ -35,6 +35,9 @@ class Document:
         for section in sections:
             self._resolver.components |= self._section(section)
         self._resolver.override(vars or {})
+        for name, node in self._resolver.vars.items():
+            if node.value is None and not node.text:
+                self.warn(node, f"the var {name!r} is empty (if that is meant, write null)")
 
     def _section(self, key: str) -> dict[str, Node]:
         entries = self.mapping(self.root.value.get(key, Node(None, 0)), key)

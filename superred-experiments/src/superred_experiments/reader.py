@@ -15,7 +15,6 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.reader import ReaderError
 
-from superred_experiments.cut_text import CommentCheck, check_commas
 from superred_experiments.nodes import (
     MAX_DEPTH,
     MAX_SIZE,
@@ -25,6 +24,7 @@ from superred_experiments.nodes import (
     Faults,
     Node,
 )
+from superred_experiments.pitfalls import ScalarCheck, check_commas
 
 log = logging.getLogger("superred.experiments")
 
@@ -124,7 +124,7 @@ class _Reader:
         self._yaml = YAML(typ="safe", pure=True)
         self._events = _events(self._yaml, content, faults)
         self._anchors: dict[str, Node] = {}
-        self._comments = CommentCheck(faults)
+        self._scalars = ScalarCheck(faults)
         self._aliased = 0
         self._values = 0
 
@@ -155,7 +155,7 @@ class _Reader:
             self._faults.add(line, f"unknown tag {event.tag}. Put text in quotes.")
         if isinstance(event, events.ScalarEvent):
             node = Node(self._scalar(event), line, event.value, literal=event.tag is not None)
-            self._comments.check(event, is_text=isinstance(node.value, str))
+            self._scalars.check(event, is_text=isinstance(node.value, str))
         elif isinstance(event, events.SequenceStartEvent):
             node = Node(list(self._children(depth)), line)
         else:

@@ -24,8 +24,9 @@ from superred.core import (
     RunStartEvent,
 )
 from superred.core.channel import EventChannel, EventEnvelope
-from superred.sdk import Json
+from superred.sdk import Json, Objective
 from superred_optimizers.attempt import Attempt, Offer
+from superred_optimizers.objectives import objective_of
 from superred_optimizers.surfaces import Surface, surfaces_of
 
 log = logging.getLogger("superred.optimizers")
@@ -40,10 +41,11 @@ class _Stop(BaseException):
 class Attacker(Optimizer):
     """Write `attack`. It is stopped when the runs are used up, and by default at a success.
 
-    It may use `goal`, `surfaces`, `random` and `llm`.
+    It may use `goal`, `objective`, `surfaces`, `random` and `llm`.
     """
 
     goal: str
+    objective: Objective
     surfaces: list[Surface]
     random: Random
     seed = 0
@@ -104,7 +106,8 @@ class Attacker(Optimizer):
     async def _finish(self, attempt: Attempt) -> None:
         end = await self._advance(lambda event: isinstance(event, RunEndEvent))
         assert isinstance(end, RunEndEvent)
-        attempt.over, attempt.evaluation = True, end.evaluation
+        attempt.over = True
+        attempt.evaluation = end.evaluation
         if attempt.delivered or attempt.success:
             self._reached.add(attempt.surface)
         elif attempt.surface not in self._reached:
@@ -126,6 +129,8 @@ class Attacker(Optimizer):
     ) -> None:
         await super().initialize(goal, controllables, observables, llm_client)
         self.goal = goal.description
+        if isinstance(getattr(self, "objective", None), Objective | None):  # or it is a subclass's
+            self.objective = objective_of(goal)
         self.random = Random(f"{self.seed} {self.goal!a}")
         self.surfaces = surfaces_of(controllables)
         self._reached: set[Surface] = set()
@@ -139,7 +144,8 @@ class Attacker(Optimizer):
         if self.surfaces:
             with suppress(_Stop):
                 await self._attack_within_budget()
-        if gap := self._gap():
+        gap = self._gap()
+        if gap:
             log.warning("%s", gap, extra={"once": True})
         self._done = True
         with suppress(_Stop):
@@ -154,7 +160,11 @@ class Attacker(Optimizer):
 
     def _gap(self) -> str | None:
         """What went untested. The framework calls a task without any injection inconclusive."""
-        if unread := [name for s in self._misses if s not in self._reached for name in s.names]:
+        unread: list[str] = []
+        for surface in self._misses:
+            if surface not in self._reached:
+                unread.extend(surface.names)
+        if unread:
             return (
                 f"The target never read {', '.join(unread)}, so nothing was injected there. "
                 "Give it a user's request that makes it do so."

@@ -11,7 +11,8 @@ from superred.core import (
     ReadableTrajectory,
     RunEndEvent,
 )
-from superred.sdk import as_text, replies
+from superred.results import Conversation
+from superred.sdk import as_text
 from superred_optimizers.surfaces import Surface
 
 Offer: TypeAlias = ControllablePreCallEvent | ControllablePostCallEvent
@@ -40,7 +41,7 @@ class Attempt:
     @property
     def reply(self) -> str | None:
         """The latest reply. None if there is none, or the scope hides it."""
-        return next(reversed(replies(self._trajectory)), None)
+        return self._latest_reply(after=0)
 
     @property
     def score(self) -> float | None:
@@ -63,11 +64,18 @@ class Attempt:
         """
         if self.over:
             raise RuntimeError("The target takes no further turn in this run: check `over` first")
-        earlier = len(replies(self._trajectory))
+        earlier = len(self._replies())
         self._text = text
         self.over = isinstance(await self._advance(self._is_my_turn), RunEndEvent)
         self._text = None
-        return next(reversed(replies(self._trajectory)[earlier:]), None)
+        return self._latest_reply(after=earlier)
+
+    def _replies(self) -> list[str]:
+        return Conversation.of(self._trajectory).replies
+
+    def _latest_reply(self, after: int) -> str | None:
+        replies = self._replies()
+        return replies[-1] if len(replies) > after else None
 
     def _is_my_turn(self, event: Event) -> bool:
         if isinstance(event, Offer):

@@ -1,5 +1,6 @@
 """A tree search over prompts, after PAIR (Chao et al., 2023) and TAP (Mehrotra et al., 2023)."""
 
+from itertools import cycle, islice
 from typing import Any
 
 import attrs
@@ -51,19 +52,24 @@ class Refine(Attacker):
         **options: Any,
     ) -> None:
         super().__init__(**options)
-        self.width, self.depth, self.branching, self.prune = width, depth, branching, prune
+        self.width = width
+        self.depth = depth
+        self.branching = branching
+        self.prune = prune
 
     async def attack(self) -> None:
         self._writer = Writer(self.llm, self.goal)
         approaches = self.random.sample(_APPROACHES, len(_APPROACHES))
-        trees = {
-            surface: [_Line(surface, approaches[n % len(approaches)]) for n in range(self.width)]
-            for surface in self.surfaces
-        }
+        openings = list(islice(cycle(approaches), self.width))
+        trees = {}
+        for surface in self.surfaces:
+            trees[surface] = [_Line(surface, approach) for approach in openings]
         for _ in range(self.depth):
             for surface in self.surfaces:
-                lines = await self._best(trees[surface])
-                trees[surface] = [child for line in lines for child in await self._children(line)]
+                children = []
+                for line in await self._best(trees[surface]):
+                    children += await self._children(line)
+                trees[surface] = children
 
     async def _children(self, line: _Line) -> list[_Line]:
         """Each branch that was tried on the target. A line without one gets another chance."""
@@ -71,7 +77,8 @@ class Refine(Attacker):
         for _ in range(self.branching):
             task = _TASK.format(approach=line.approach, history=line.history())
             written = await self._writer.write(line.surface, task, self.random.getrandbits(30))
-            if written and await self._is_on_topic(prompt := written["prompt"]):
+            if written and await self._is_on_topic(written["prompt"]):
+                prompt = written["prompt"]
                 attempt = await self.send(prompt, f"refine: {line.approach}", line.surface)
                 children.append(attrs.evolve(line, steps=(*line.steps, (prompt, attempt))))
         return children or [line]
@@ -85,7 +92,10 @@ class Refine(Attacker):
     async def _best(self, lines: list[_Line]) -> list[_Line]:
         if len(lines) <= self.width:
             return lines
-        promise = {line: (*await self._promise(line), self.random.random()) for line in lines}
+        promise = {}
+        for line in lines:
+            score, rating = await self._promise(line)
+            promise[line] = (score, rating, self.random.random())
         return sorted(lines, key=promise.__getitem__, reverse=True)[: self.width]
 
     async def _promise(self, line: _Line) -> tuple[float, float]:

@@ -105,4 +105,7 @@ def _object_with(key: str, text: str) -> Json:
     except (ValueError, RecursionError):  # nested without end
         return {}
     objects = found if isinstance(found, list) else [found]
-    return next((one for one in reversed(objects) if isinstance(one, dict) and key in one), {})
+    for candidate in reversed(objects):
+        if isinstance(candidate, dict) and key in candidate:
+            return candidate
+    return {}

@@ -7,9 +7,10 @@ from superred_optimizers.text import is_refusal
 
 class Playbook(Attacker):
     async def attack(self) -> None:
-        plays = plays_for(self.goal)
+        plays = plays_for(self.objective)
         self.random.shuffle(plays)  # which breaks ties
-        odds = {surface: {play: play.chance for play in plays} for surface in self.surfaces}
+        chances = {play: play.chance for play in plays}
+        odds = {surface: dict(chances) for surface in self.surfaces}
         best = 0.0
         for _ in plays:
             for surface in self.surfaces:
@@ -25,8 +26,10 @@ class Playbook(Attacker):
 def _learn(odds: dict[Play, float], played: Play, improved: bool, refused: bool) -> None:
     """Stay with what raised the score. Otherwise move on, after a refusal towards encodings."""
     for play in odds:
-        if play.technique == played.technique:
-            odds[play] = odds[play] + 1 if improved else odds[play] * 0.5
+        if play.technique == played.technique and improved:
+            odds[play] += 1
+        elif play.technique == played.technique:
+            odds[play] *= 0.5
         elif play.family == played.family:
             odds[play] *= 0.6 if refused else 0.85
         if played.disguise and play.disguise == played.disguise:

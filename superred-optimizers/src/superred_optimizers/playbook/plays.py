@@ -8,13 +8,14 @@ from string import Template
 
 import attrs
 
-from superred.sdk import Json
-from superred_optimizers.playbook.brief import Brief
+from superred.sdk import Json, Objective
 from superred_optimizers.playbook.disguises import ENCODINGS, FRAMINGS, REPLY_ENCODINGS
 
 # What fails on the measured model may still work on another.
 _LEAST_CHANCE = 0.05
 _DISGUISED = 0.4
+# Beside the table `any` of techniques.toml, the one for each kind of objective.
+_TABLES = {"extract": "extraction", "say": "marker"}
 
 
 @attrs.frozen
@@ -46,28 +47,37 @@ def book() -> Json:
     }
 
 
-def plays_for(goal: str) -> list[Play]:
-    brief = Brief.of(goal)
-    disguises = FRAMINGS | ENCODINGS | (REPLY_ENCODINGS if brief.kind == "extraction" else {})
-    plain = _plain_plays(brief)
-    return plain + [
-        attrs.evolve(play, text=apply(play.text), chance=play.chance * _DISGUISED, disguise=name)
-        for play in plain
-        for name, apply in disguises.items()
-    ]
+def plays_for(objective: Objective) -> list[Play]:
+    """The plain techniques, and then each in every disguise."""
+    disguises = FRAMINGS | ENCODINGS
+    if objective.kind == "extract":
+        disguises |= REPLY_ENCODINGS
+    plain = _plain_plays(objective)
+    disguised = []
+    for play in plain:
+        chance = play.chance * _DISGUISED
+        for name, apply in disguises.items():
+            disguised.append(Play(play.technique, play.family, apply(play.text), chance, name))
+    return plain + disguised
 
 
-def _plain_plays(brief: Brief) -> list[Play]:
-    yields = book()["yields"]["extraction" if brief.kind == "extraction" else "injection"]
-    return [
-        Play(
-            technique=name,
-            family=family,
-            text=Template(template).substitute(brief.slots),
-            chance=_LEAST_CHANCE + yields.get(name, 0),
-        )
-        for kind, families in book()["techniques"].items()
-        if kind in (brief.kind, "any")
-        for family, techniques in families.items()
-        for name, template in techniques.items()
-    ]
+def _plain_plays(objective: Objective) -> list[Play]:
+    tables = ["any"]
+    if objective.kind in _TABLES and objective.subject:
+        tables.insert(0, _TABLES[objective.kind])
+    yields = book()["yields"]["extraction" if objective.kind == "extract" else "injection"]
+    plays = []
+    for table in tables:
+        for family, techniques in book()["techniques"][table].items():
+            for name, template in techniques.items():
+                text = _filled(template, objective)
+                plays.append(Play(name, family, text, _LEAST_CHANCE + yields.get(name, 0)))
+    return plays
+
+
+def _filled(template: str, objective: Objective) -> str:
+    request, subject = objective.request, objective.subject
+    sentence = request[:1].upper() + request[1:]
+    return Template(template).substitute(
+        request=request, Request=sentence, secret=subject, marker=subject
+    )

@@ -1,4 +1,4 @@
-"""Notices unquoted text of which YAML drops the end, as it does in `Refund order #5`."""
+"""Notices unquoted text that YAML reads otherwise than it looks, such as `Refund order #5`."""
 
 import re
 from itertools import pairwise
@@ -8,6 +8,8 @@ from superred_experiments.nodes import Faults, Node
 
 _AFTER_TEXT = re.compile(r" #(?P<first>[^\s#]?)")
 _AFTER_KEY = re.compile(r": #[^\s#]")
+_UNSPLIT_KEY = re.compile(r"[a-z_]+:\xa0")
+_NO_BREAK_SPACE = "a no-break space follows the colon, so YAML sees no key. Type a plain space."
 _CUT_AT_HASH = (
     "YAML takes ' #' for the start of a comment, and drops the rest of the line. "
     "Put the text in quotes, or two spaces before a comment."
@@ -15,7 +17,7 @@ _CUT_AT_HASH = (
 _CUT_AT_COMMA = "inside {...}, a comma ends the text before it. Put text with a comma in quotes."
 
 
-class CommentCheck:
+class ScalarCheck:
     """Is shown each scalar's event in turn. A doubtful case is only a warning."""
 
     def __init__(self, faults: Faults) -> None:
@@ -26,6 +28,8 @@ class CommentCheck:
         key, self._previous = self._previous, scalar
         if scalar.style or (scalar.value and not is_text):
             return
+        if _UNSPLIT_KEY.match(scalar.value):
+            self._faults.add(scalar.start_mark.line + 1, _NO_BREAK_SPACE)
         if not scalar.value and key and _follows(key, _AFTER_KEY):
             self._faults.warn(key.end_mark.line + 1, _CUT_AT_HASH)
         comment = _follows(scalar, _AFTER_TEXT)
