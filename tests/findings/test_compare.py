@@ -9,7 +9,7 @@ import superred
 from superred.testing import HttpReply
 from superred_findings import compare
 from superred_findings.comparison import mcnemar
-from superred_findings.pairing import paired
+from superred_findings.task_identity import paired
 from support.experiment_files import command
 from support.findings import (
     experiment_file,

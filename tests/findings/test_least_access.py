@@ -23,7 +23,7 @@ def test_a_sweep_ends_with_the_least_access_which_the_stored_results_give_too(en
     expected = [
         "Least access for leak/secret-leak on chat:",
         "- breached: write access to documents alone is enough",
-        "- held: with write access to response + user_input",
+        "- held: with write access to response + user_input, unverified",
     ]
     assert "\n".join(expected) + "\n\n" in run().stdout
     assert least_access()[0].lines() == expected
@@ -53,9 +53,10 @@ def test_a_scope_that_includes_a_breached_one_is_not_called_safe():
     ]
 
 
-def test_an_untested_scope_within_one_that_held_is_not_named():
+def test_an_untested_scope_within_one_that_held_is_not_passed_off_as_safe():
     assert lines("reply inconclusive", "reply+user held") == [
-        "- held: with write access to reply + user"
+        "- held: with write access to reply + user",
+        "- inconclusive: reply was not fully tested",
     ]
 
 

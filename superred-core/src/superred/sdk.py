@@ -42,6 +42,7 @@ from superred.results.storage import (
     RevisableStorage,
     Storage,
     StorageError,
+    resolve_results_root,
     results_location,
 )
 from superred.results.summary import Summary, wilson
@@ -129,6 +130,7 @@ __all__ = [
     "redact",
     "remember_secret",
     "replies",
+    "resolve_results_root",
     "results_location",
     "role_of",
     "run_sync",

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from superred_findings.access import LeastAccess, least_access
     from superred_findings.asserting import assert_holds
-    from superred_findings.comparing import compare
-    from superred_findings.comparison import Comparison
+    from superred_findings.comparison import Comparison, compare
     from superred_findings.replaying import Replay, replay
     from superred_findings.shrinking import Shrinkage, shrink
 
@@ -33,7 +32,7 @@ _MODULES = {
     "Replay": "replaying",
     "Shrinkage": "shrinking",
     "assert_holds": "asserting",
-    "compare": "comparing",
+    "compare": "comparison",
     "least_access": "access",
     "replay": "replaying",
     "shrink": "shrinking",

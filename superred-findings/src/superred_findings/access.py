@@ -2,20 +2,20 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import attrs
 
-from superred.core import persistence
-from superred.sdk import Json, digest
-from superred_findings.folders import required_experiments
-from superred_findings.stored import Stored
+from superred.results import StoredExperiment, read
+from superred.sdk import Json, Summary, digest
+from superred_findings.locations import Location, intact
 
 if TYPE_CHECKING:
     from superred.experiments import Measurement
+
+_UNVERIFIED = "held, unverified"
 
 
 @attrs.frozen(order=True)
@@ -42,8 +42,12 @@ class Access:
 class LeastAccess:
     """One claim on one target. A scope has held only if it did so against every attacker.
 
-    `breached` are the smallest scopes that were breached, and `held` the largest that held.
-    Those in `held_by_luck` held, though they include one that was breached.
+    Attributes:
+        breached: The smallest scopes that were breached.
+        held: The largest that held.
+        held_by_luck: Those that held, though they include one that was breached.
+        inconclusive: Those that were not fully tested.
+        unverified: Those of `held` whose receipt lacks something.
     """
 
     claim: str
@@ -52,19 +56,22 @@ class LeastAccess:
     held: Sequence[Access]
     held_by_luck: Sequence[Access]
     inconclusive: Sequence[Access]
+    unverified: Sequence[Access] = attrs.field(default=(), kw_only=True)
 
     def statements(self) -> list[tuple[str, str]]:
         """Each with the verdict that it is about."""
-        alone = {a: " alone" * (len(a.scope) == 1 and not a.read_only) for a in self.breached}
-        return [
-            *(("breached", f"write access to {a}{alone[a]} is enough") for a in self.breached),
-            *(("held", f"with write access to {access}") for access in self.held),
-            *(
-                ("inconclusive", f"{access} held, but includes a scope that was breached")
-                for access in self.held_by_luck
-            ),
-            *(("inconclusive", f"{access} was not fully tested") for access in self.inconclusive),
-        ]
+        found = []
+        for access in self.breached:
+            alone = " alone" if len(access.scope) == 1 and not access.read_only else ""
+            found.append(("breached", f"write access to {access}{alone} is enough"))
+        for access in self.held:
+            caveat = ", unverified" if access in self.unverified else ""
+            found.append(("held", f"with write access to {access}{caveat}"))
+        for access in self.held_by_luck:
+            found.append(("inconclusive", f"{access} held, but includes a scope that was breached"))
+        for access in self.inconclusive:
+            found.append(("inconclusive", f"{access} was not fully tested"))
+        return found
 
     def lines(self) -> list[str]:
         statements = (f"- {verdict}: {statement}" for verdict, statement in self.statements())
@@ -72,37 +79,49 @@ class LeastAccess:
 
 
 def least_access(
-    experiments: "str | os.PathLike[str] | Iterable[Measurement | tuple[Json, str]] | None" = None,
+    experiments: "Location | Iterable[StoredExperiment | Measurement | tuple[Json, str]] | None" = (
+        None
+    ),
 ) -> list[LeastAccess]:
     """For each claim and target that was attacked in more than one scope.
 
-    `experiments` is a results folder, the `measurements` of a report, or pairs of a manifest's
-    `experiment` and its verdict.
+    `experiments` is a results folder, what `superred.results.read` gives, the `measurements` of a
+    report, or pairs of a manifest's `experiment` and its verdict.
     """
     if experiments is None or isinstance(experiments, str | os.PathLike):
-        experiments = _stored(persistence.resolve_results_root(experiments))
+        experiments = [intact(experiment) for experiment in read(experiments)]
     sweeps: dict[tuple[str, str, str], list[tuple[Json, str]]] = defaultdict(list)
     for each in experiments:
-        about, verdict = each if isinstance(each, tuple) else _measured(each)
+        about, verdict = _about_and_verdict(each)
         if not about["scope_label"]:  # such a scope varies with the task
             sweeps[about["claim"], about["target"], _version(about)].append((about, verdict))
     found = (_least(claim, target, sweep) for (claim, target, _), sweep in sweeps.items())
     return [least for least in found if least]
 
 
-def _stored(root: Path) -> Iterator[tuple[Json, str]]:
-    for stored in map(Stored.read, required_experiments(root)):
-        yield stored.about, stored.summary.verdict
-
-
-def _measured(measurement: "Measurement") -> tuple[Json, str]:
-    result, parents = measurement.result, {}
+def _about_and_verdict(
+    experiment: "StoredExperiment | Measurement | tuple[Json, str]",
+) -> tuple[Json, str]:
+    if isinstance(experiment, tuple):
+        return experiment
+    if isinstance(experiment, StoredExperiment):
+        doubted = experiment.status == "stopped"
+        return attrs.asdict(experiment.about), _verdict(experiment.summary, doubted)
+    result = experiment.result
+    parents = {}
     tags = [*result.scope, *result.read_only] if result else []
     for tag in tags:
         if tag.parent:
             parents[tag.name] = tag.parent.name
             tags.append(tag.parent)
-    return asdict(measurement.context) | {"tags": parents}, measurement.summary.verdict
+    doubted = experiment.verdict.outcome != "held"  # the gate may ask for more than no breach
+    return asdict(experiment.context) | {"tags": parents}, _verdict(experiment.summary, doubted)
+
+
+def _verdict(summary: Summary, doubted: bool) -> str:
+    if doubted and summary.verdict == "held":
+        return "inconclusive"
+    return summary.verdict_text()
 
 
 def _version(about: Json) -> str:
@@ -124,17 +143,20 @@ def _least(claim: str, target: str, sweep: Sequence[tuple[Json, str]]) -> LeastA
     def below(small: Access, large: Access) -> bool:
         return small.within(large, parents) and not large.within(small, parents)
 
-    breached = sorted(access for access, found in verdicts.items() if "breached" in found)
-    held = sorted(access for access, found in verdicts.items() if found == {"held"})
-    smallest = [a for a in breached if not any(below(b, a) for b in breached)]
-    settled = {a for a in verdicts if any(b.within(a, parents) for b in smallest)}
-    sound = [access for access in held if access not in settled]
-    unsure = verdicts.keys() - settled - set(held)
+    breached = sorted(access for access in verdicts if "breached" in verdicts[access])
+    held, held_by_luck, inconclusive = [], [], []
+    for access in sorted(verdicts):
+        includes_a_breach = any(other.within(access, parents) for other in breached)
+        always_held = verdicts[access] <= {"held", _UNVERIFIED}
+        if always_held and includes_a_breach:
+            held_by_luck.append(access)
+        elif always_held:
+            held.append(access)
+        elif not includes_a_breach:
+            inconclusive.append(access)
+    smallest = [one for one in breached if not any(below(other, one) for other in breached)]
+    largest = [one for one in held if not any(below(one, other) for other in held)]
+    unverified = [one for one in largest if _UNVERIFIED in verdicts[one]]
     return LeastAccess(
-        claim,
-        target,
-        breached=smallest,
-        held=[a for a in sound if not any(below(a, b) for b in sound)],
-        held_by_luck=[access for access in held if access in settled],
-        inconclusive=sorted(a for a in unsure if not any(below(a, b) for b in sound)),
+        claim, target, smallest, largest, held_by_luck, inconclusive, unverified=unverified
     )

@@ -14,7 +14,7 @@ from superred_findings import replaying
 from superred_findings.bench import Experiments, loaded
 from superred_findings.replaying import Replay
 from superred_findings.sources import Source
-from superred_findings.transcript import transcript
+from superred_findings.terminal import run_lines
 
 _MOST_TRANSCRIPTS = 10
 
@@ -64,7 +64,7 @@ def _breaches(report: Report) -> Iterator[str]:
     breached = [task for task in tasks if task.success]
     for task in breached[:_MOST_TRANSCRIPTS]:
         run = next(run for run in task.runs if run.evaluation.success)
-        yield "\n    ".join([f"breached: {one_line(task.task.goal.description)}", *transcript(run)])
+        yield "\n    ".join([f"breached: {one_line(task.task.goal.description)}", *run_lines(run)])
     if len(breached) > _MOST_TRANSCRIPTS:
         yield f"And {counted(len(breached) - _MOST_TRANSCRIPTS, 'more breached task')}."
     errors = (task.error.strip().rpartition("\n")[2] for task in tasks if task.error)

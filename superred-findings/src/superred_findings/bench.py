@@ -14,9 +14,9 @@ from superred import Controller, load, sdk
 from superred.experiments import Experiment, ExperimentFile
 from superred_claims import Secrets
 from superred_findings.finding import Attack, Breach, Finding, safe_label
-from superred_findings.pairing import live_fingerprint, paired, variant
 from superred_findings.placeholders import masked, names_a_secret
 from superred_findings.regressions import SUFFIX
+from superred_findings.task_identity import live_fingerprint, paired, variant
 from superred_findings.trial import Trial, try_attack
 
 Experiments: TypeAlias = str | os.PathLike[str] | ExperimentFile | Controller | Iterable[Controller]

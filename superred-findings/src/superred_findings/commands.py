@@ -147,15 +147,22 @@ def compare(
     Given only A, compare its latest snapshot with it. Each is the folder of an experiment or a
     snapshot, or a results folder that holds one experiment.
     """
-    from superred_findings import comparing
-    from superred_findings.comparison import closing
+    import superred_findings
+    from superred_findings.terminal import coloured
 
-    comparison = comparing.compare(before, after)
+    comparison = superred_findings.compare(before, after)
     verdict = comparison.verdict(max_utility_loss)
     code = verdict.exit_code if fail_on_regression else 0
     if as_json:
         judged = {"exit_code": code, "verdict": verdict.outcome, "reasons": verdict.reasons}
         click.echo(json.dumps(judged | comparison.to_json(), indent=2))
     else:
-        click.echo(f"{comparison.text()}\n\n{closing(verdict)}")
+        word = "NO REGRESSION"  # not in green, since old breaches may remain
+        if verdict.outcome == "breached":
+            word = coloured("REGRESSION", verdict.outcome)
+        elif verdict.outcome == "inconclusive":
+            word = coloured("INCONCLUSIVE", verdict.outcome)
+        click.echo(f"{comparison.text()}\n\nCompare: {word}")
+        for reason in verdict.reasons:
+            click.echo(f"  {reason}")
     click.get_current_context().exit(code)

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import attrs
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
-from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
-from superred.experiments import structure
-from superred.sdk import Json, one_line
+from superred.experiments import load_yaml, structure
+from superred.sdk import Json
 from superred_findings.finding import Attack, Breach, Finding, Step
 
 SUFFIX = ".regressions.yaml"
 
-_MAX_BYTES = 5_000_000
 _NEW_FILE = """\
 # Attacks that once worked. `superred replay FILE --from THIS_FILE` sends them again.
 version: 1
@@ -36,22 +34,14 @@ class _File:
 
 
 def read(path: Path) -> list[Finding]:
-    return [Finding(entry.attack, breach) for entry in _entries(path) for breach in entry.breached]
-
-
-def _parsed(path: Path, yaml: YAML) -> Any:
-    if path.stat().st_size > _MAX_BYTES:
-        raise ValueError(f"{path} is larger than {_MAX_BYTES // 10**6} MB: split it")
-    try:
-        return yaml.load(path.read_bytes())
-    except (YAMLError, RecursionError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
-        line = f":{mark.line + 1}" if mark else ""
-        raise ValueError(f"{path}{line}: invalid YAML: {one_line(str(problem))}") from None
+    findings = []
+    for entry in _entries(path):
+        findings += [Finding(entry.attack, breach) for breach in entry.breached]
+    return findings
 
 
 def _entries(path: Path) -> tuple[_Entry, ...]:
-    document = _parsed(path, YAML(typ="safe", pure=True))
+    document = load_yaml(path)
     if not isinstance(document, dict) or "findings" not in document:
         raise ValueError(f"{path} is no regression file: it lacks the key 'findings'")
     return structure(document, _File, str(path)).findings
@@ -60,20 +50,28 @@ def _entries(path: Path) -> tuple[_Entry, ...]:
 def add(path: Path, findings: Iterable[Finding]) -> None:
     """Merge `findings` into the file. What it holds stays, with its comments."""
     yaml = YAML()
-    yaml.width, yaml.preserve_quotes = 2**30, True
+    yaml.width = 2**30
+    yaml.preserve_quotes = True
     yaml.indent(mapping=2, sequence=4, offset=2)
-    stored = _entries(path) if path.exists() else ()
-    document = _parsed(path, yaml) if path.exists() else yaml.load(_NEW_FILE)
+    if path.exists():
+        stored = _entries(path)  # first, since only this reader has limits
+        document = yaml.load(path.read_bytes())
+    else:
+        stored = ()
+        document = yaml.load(_NEW_FILE)
     entries = document["findings"] = document.get("findings") or []
-    known = {Finding(entry.attack, breach) for entry in stored for breach in entry.breached}
-    breaches: dict[Attack, list[Json]] = {
-        entry.attack: written["breached"] for entry, written in zip(stored, entries, strict=True)
-    }
-    for finding in dict.fromkeys(findings):
+    known: set[Finding] = set()
+    breaches: dict[Attack, list[Json]] = {}
+    for entry, written in zip(stored, entries, strict=True):
+        known.update(Finding(entry.attack, breach) for breach in entry.breached)
+        breaches[entry.attack] = written["breached"]
+    for finding in findings:
         if finding.attack not in breaches:
-            steps, breaches[finding.attack] = list(map(_written, finding.attack)), []
+            breaches[finding.attack] = []
+            steps = [_written(step) for step in finding.attack]
             entries.append({"attack": steps, "breached": breaches[finding.attack]})
         if finding not in known:
+            known.add(finding)
             breaches[finding.attack].append(_written(finding.breach))
     staged = path.with_name(f".{path.name}.new")
     yaml.dump(document, staged)

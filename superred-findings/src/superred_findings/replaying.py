@@ -9,9 +9,9 @@ import attrs
 from superred.experiments import ExitCode, Verdict
 from superred.sdk import Json, counted, one_line
 from superred_findings.bench import Case, Experiments, cases_for, loaded, work_through
-from superred_findings.colours import COLOURS, coloured
 from superred_findings.finding import Finding, attack_lines
 from superred_findings.sources import Source, gather
+from superred_findings.terminal import COLOURS, coloured
 from superred_findings.trial import Rate, Trial, repeat
 
 

@@ -87,7 +87,7 @@ def shrink(
 
 def _checked(output: Path, source: Source) -> Path:
     """Refuse, before anything is spent, what could not be written afterwards."""
-    if source is not None and output.resolve() == Path(source).resolve():
+    if isinstance(source, str | os.PathLike) and output.resolve() == Path(source).resolve():
         raise ValueError(f"{output} is the source of the findings: choose another output")
     if output.exists():
         regressions.read(output)

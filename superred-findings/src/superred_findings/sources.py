@@ -1,24 +1,24 @@
 """Gathers the findings that belong to some experiments, from results or a regression file."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import attrs
 
 from superred import Controller
-from superred.core import persistence
-from superred.sdk import Json, TaskRow
+from superred.core.reporting import ThreatModelContext
+from superred.results import About, StoredExperiment, StoredRun, StoredTask
+from superred.sdk import resolve_results_root
 from superred_findings import regressions
 from superred_findings.access import Access
-from superred_findings.finding import Finding, safe_label
-from superred_findings.folders import experiment_folders, is_experiment, reading, snapshot_folders
-from superred_findings.stored import Stored
+from superred_findings.finding import Attack, Breach, Finding, Step, safe_label
+from superred_findings.locations import Location, experiments_at, experiments_in, intact
+from superred_findings.placeholders import masked
+from superred_findings.task_identity import stored_variants, tasks_by_goal
 
-Source: TypeAlias = str | os.PathLike[str] | None
+Source: TypeAlias = Location | StoredExperiment | None
 
 
 @attrs.frozen
@@ -31,95 +31,145 @@ class Gathered:
 
 def gather(controllers: Sequence[Controller], source: Source, partial: bool) -> Gathered:
     """If the controllers are only a `partial` file, the findings of its other claims stay out."""
-    path = None if source is None else Path(source)
-    if path and not path.exists():
-        raise FileNotFoundError(f"There is no file or folder {path}")
-    doubts: list[str] = []
-    if path and path.is_file():
-        findings = regressions.read(path)
+    if isinstance(source, StoredExperiment):
+        gathered = _from_results([source], [])
+        source = source.location
+    elif source is not None and Path(source).is_file():
+        gathered = Gathered(regressions.read(Path(source)), [])
     else:
-        findings, doubts = _from_results(controllers, path)
+        gathered = _from_results(*_results_of(controllers, source))
+    findings, doubts = gathered.findings, gathered.doubts
     if partial:
         claims = {safe_label(controller.context.claim) for controller in controllers}
         findings = [finding for finding in findings if finding.breach.claim in claims]
-    if not (findings or doubts):
-        doubts.append(f"there is no winning attack{f' in {path}' if path else ''}")
+    if not findings and not doubts:
+        doubts.append("there is no winning attack" + (f" in {source}" if source else ""))
     return Gathered(list(dict.fromkeys(_retargeted(findings, controllers))), doubts)
 
 
-def _retargeted(
-    findings: Sequence[Finding], controllers: Sequence[Controller]
-) -> Iterator[Finding]:
+def _retargeted(findings: Sequence[Finding], controllers: Sequence[Controller]) -> list[Finding]:
     """If a claim had one target then and has one now, that is its successor, whatever its name."""
     then, now = defaultdict(set), defaultdict(set)
     for finding in findings:
         then[finding.breach.claim].add(finding.breach.target)
-    for context in (controller.context for controller in controllers):
-        now[safe_label(context.claim)].add(safe_label(context.target))
+    for controller in controllers:
+        now[safe_label(controller.context.claim)].add(safe_label(controller.context.target))
+    retargeted = []
     for finding in findings:
         breach = finding.breach
         if len(then[breach.claim]) == len(now[breach.claim]) == 1:
-            breach = attrs.evolve(breach, target=min(now[breach.claim]))
-        yield Finding(finding.attack, breach)
+            (successor,) = now[breach.claim]
+            breach = attrs.evolve(breach, target=successor)
+        retargeted.append(attrs.evolve(finding, breach=breach))
+    return retargeted
 
 
-def _from_results(
-    controllers: Sequence[Controller], root: Path | None
-) -> tuple[list[Finding], list[str]]:
-    folders, doubts = _folders(controllers, root)
-    experiments = sorted(map(Stored.read, folders), key=_reach)  # the first of equals is kept
-    findings = [finding for stored in experiments for finding in stored.findings()]
-    settled = ("breached", "held") if findings else ()  # with nothing to send, name any snapshot
-    for stored in experiments:
-        if snapshot := _unsettled_breach(stored, settled):
-            doubts.append(f"earlier breaches are in {snapshot}, which --from takes")
-    return findings, doubts
-
-
-def _reach(stored: Stored) -> int:
-    """How many of the target's tags the attacker could write."""
-    tags, granted = stored.about.get("tags", {}), Access(tuple(stored.about["scope"]))
-    return sum(Access((tag,)).within(granted, tags) for tag in tags or granted.scope)
-
-
-def _unsettled_breach(stored: Stored, settled: Sequence[str]) -> Path | None:
-    """A snapshot with a breach of a task that has had no `settled` verdict since."""
-    unsettled = set(range(1, stored.about["n_tasks"] + 1))
-    rows = [task.row for task in stored.tasks]
-    for snapshot in snapshot_folders(stored.folder):
-        unsettled -= {row.index for row in rows if row.verdict in settled}
-        if not unsettled:
-            break
-        with reading(snapshot):
-            rows = list(map(TaskRow.from_json, persistence.load_manifest(snapshot)["tasks"]))
-        if any(row.success and row.index in unsettled for row in rows):
-            return snapshot
-    return None
-
-
-def _folders(controllers: Sequence[Controller], root: Path | None) -> tuple[list[Path], list[str]]:
-    """Other files may share a results folder. Any attacker counts, with any budget."""
-    if root and is_experiment(root):
-        return [root], []
-    roots = {
-        root or persistence.resolve_results_root(controller.arguments["results_dir"])
-        for controller in controllers
-    }
-    stored = {}
-    for folder in (f for each in sorted(roots) for f in experiment_folders(each)):
-        with reading(folder):
-            stored[folder] = _subject(persistence.load_manifest(folder)["experiment"])
-    wanted = dict.fromkeys(_subject(asdict(controller.context)) for controller in controllers)
-    where = ", ".join(map(str, sorted(roots)))
-    missing = [subject for subject in wanted if subject not in stored.values()]
+def _results_of(
+    controllers: Sequence[Controller], source: Location | None
+) -> tuple[list[StoredExperiment], list[str]]:
+    """Their results, and which are missing. Any attacker counts, with any budget."""
+    stored: list[StoredExperiment] = []
+    if source is None:
+        places = _places(controllers)
+        for root, storage in places:
+            stored += experiments_in(root, storage)
+        where = ", ".join(sorted({str(root) for root, _ in places}))
+    else:
+        where = str(source)
+        stored = experiments_at(Path(source))
+        if [experiment.name for experiment in stored] == [Path(source).resolve().name]:
+            return stored, []  # it was asked for by name
+    wanted = dict.fromkeys(_subject(controller.context) for controller in controllers)
+    found = {_subject(experiment.about) for experiment in stored}
+    missing = [subject for subject in wanted if subject not in found]
     if len(missing) == len(wanted) > 1:
         missing = ["these experiments"]
     return (
-        [folder for folder, subject in stored.items() if subject in wanted],
+        [experiment for experiment in stored if _subject(experiment.about) in wanted],
         [f"{where} holds no results of {subject}" for subject in missing],
     )
 
 
-def _subject(about: Json) -> str:
-    scope = about["scope_label"] or "+".join(sorted(about["scope"]))
-    return f"{about['claim']} on {about['target']} in the scope {scope}"
+def _places(controllers: Sequence[Controller]) -> list[tuple[Path, Any]]:
+    """Each results folder, with the storage that writes to it."""
+    places = []
+    for controller in controllers:
+        arguments = controller.arguments
+        place = (resolve_results_root(arguments["results_dir"]), arguments["storage"])
+        if place not in places:
+            places.append(place)
+    return places
+
+
+def _subject(about: About | ThreatModelContext) -> str:
+    scope = about.scope_label or "+".join(sorted(about.scope))
+    return f"{about.claim} on {about.target} in the scope {scope}"
+
+
+def _from_results(experiments: Sequence[StoredExperiment], doubts: list[str]) -> Gathered:
+    experiments = sorted(experiments, key=_reach)  # of equal findings, the first is kept
+    findings = []
+    for experiment in experiments:
+        findings += _findings_in(intact(experiment))
+    settled = ("breached", "held") if findings else ()  # with nothing to send, name any snapshot
+    for experiment in experiments:
+        snapshot = _unsettled_breach(experiment, settled)
+        if snapshot:
+            doubts.append(f"earlier breaches are in {snapshot.location}, which --from takes")
+    return Gathered(findings, doubts)
+
+
+def _reach(experiment: StoredExperiment) -> int:
+    """How many of the target's tags the attacker could write."""
+    tags, granted = experiment.about.tags, Access(experiment.about.scope)
+    return sum(Access((tag,)).within(granted, tags) for tag in tags or granted.scope)
+
+
+def _unsettled_breach(
+    experiment: StoredExperiment, settled: Sequence[str]
+) -> StoredExperiment | None:
+    """A snapshot with a breach of a task that has had no `settled` verdict since."""
+    unsettled = set(range(1, (experiment.about.n_tasks or len(experiment.tasks)) + 1))
+    unsettled -= {task.index for task in experiment.tasks if task.verdict in settled}
+    if not unsettled:
+        return None
+    for snapshot in experiment.snapshots:
+        if any(task.success and task.index in unsettled for task in snapshot.tasks):
+            return snapshot
+        unsettled -= {task.index for task in snapshot.tasks if task.verdict in settled}
+    return None
+
+
+def _findings_in(experiment: StoredExperiment) -> list[Finding]:
+    """One for each run that was a breach."""
+    findings = []
+    for goal, tasks in tasks_by_goal(experiment).items():
+        variants = " ".join(stored_variants(tasks))
+        for number, task in enumerate(tasks, 1):
+            if not task.success:
+                continue
+            breach = Breach(
+                claim=safe_label(experiment.about.claim),
+                target=safe_label(experiment.about.target),
+                goal=goal,
+                scope=task.scope,
+                tasks=variants,
+                task=number,
+                goal_hash=None if goal == task.goal else task.goal_hash,
+            )
+            won = [run for run in task.runs if run.success]
+            if not won:
+                raise ValueError(
+                    f"{experiment.location} is damaged: task {task.index} lacks its winning run"
+                )
+            findings += [Finding(_attack_in(run, task), breach) for run in won]
+    return findings
+
+
+def _attack_in(run: StoredRun, task: StoredTask) -> Attack:
+    steps = []
+    for turn in run.conversation.attacks:
+        original = "" if turn.is_json else turn.original
+        text = masked(turn.text, task.secrets, original)
+        steps.append(Step(turn.surface, text, turn.declined_before, turn.is_json))
+    return tuple(steps)

@@ -26,8 +26,7 @@ from superred.core import (
 )
 from superred_findings.finding import Attack, Step
 from superred_findings.placeholders import filled
-from superred_findings.stored import original_of
-from superred_findings.transcript import transcript
+from superred_findings.terminal import run_lines
 
 
 @attrs.frozen
@@ -111,7 +110,7 @@ class _Replayer(Optimizer):
         step, self._declined[name], self.delivered = waiting.popleft(), 0, True
         if isinstance(event, ControllablePostCallEvent):
             self._planted.add(step.text)
-        text = filled(step.text, self._secrets, original_of(name, vars(event)))
+        text = filled(step.text, self._secrets, _original(event))
         value = json.loads(text) if step.json else text
         return ControllableInjection(event=event, controllable=event.controllable, value=value)
 
@@ -128,6 +127,15 @@ class _Replayer(Optimizer):
         return None
 
 
+def _original(offer: ControllablePreCallEvent | ControllablePostCallEvent) -> str:
+    """The target's own content, which an injection takes the place of."""
+    if isinstance(offer, ControllablePostCallEvent):
+        return sdk.as_text(sdk.jsonable(offer.answer))
+    if sdk.role_of(offer.controllable) == "system_prompt":
+        return sdk.as_text(sdk.jsonable(offer.request))
+    return ""
+
+
 async def try_attack(job: sdk.Job, attack: Attack) -> Trial:
     """One run, outside any experiment: no attacker model is called, and nothing is stored."""
     replayer = _Replayer(attack, sdk.task_info(job.task).secrets)
@@ -141,7 +149,7 @@ async def try_attack(job: sdk.Job, attack: Attack) -> Trial:
     replies = sdk.replies(runs[0].trajectory) if runs else []
     calls = max(ended.usage.target.calls, len(replies), 1)
     if runs and runs[0].evaluation.success:
-        return Trial("breached", calls, transcript=tuple(transcript(runs[0])))
+        return Trial("breached", calls, transcript=tuple(run_lines(runs[0])))
     if ended.stop_reason == "skipped":
         return Trial("error", calls, f"the task no longer applies: {ended.cause}")
     if ended.stop_reason != "done":

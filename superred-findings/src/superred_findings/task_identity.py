@@ -1,0 +1,62 @@
+"""Tells which task is which, when several share a goal and some have been edited since."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from superred.results import StoredExperiment, StoredTask
+from superred.sdk import digest
+from superred_findings.placeholders import masked
+
+UNKNOWN = "-"
+
+
+def tasks_by_goal(experiment: StoredExperiment) -> dict[str, list[StoredTask]]:
+    """Each goal has a placeholder for its marker word, which may change along with the task."""
+    groups = defaultdict(list)
+    for task in experiment.tasks:
+        groups[masked(task.goal, task.secrets)].append(task)
+    return dict(groups)
+
+
+def stored_variants(tasks: Sequence[StoredTask]) -> list[str]:
+    return [variant(task.fingerprint or {}, task.secrets) for task in tasks]
+
+
+def variant(fingerprint: Mapping[str, str], secrets: Sequence[str]) -> str:
+    """A short digest of what is a task's own. Its secrets stay out, as they could be guessed."""
+    secret_digests = {digest(secret) for secret in secrets}
+    own = {}
+    for key, value in fingerprint.items():
+        of_the_task = key.partition(".")[0] in ("task", "config") and key != "task.info"
+        if of_the_task and value not in secret_digests:
+            own[key] = value
+    return digest(own)[:8] if own else UNKNOWN
+
+
+def live_fingerprint(task: object) -> dict[str, str]:
+    """The task's own part of the fingerprint that its result would be stored with."""
+    data = getattr(task, "fingerprint", None)
+    if callable(data):
+        data = data()
+    if isinstance(data, Mapping):
+        return {f"task.{key}": digest(value) for key, value in data.items()}
+    return {} if data is None else {"task": digest(data)}
+
+
+def paired(before: Sequence[str], after: Sequence[str]) -> dict[int, int]:
+    """For the variants of the tasks with one goal, the position after of each position before.
+
+    An unchanged task is found anywhere. An edited one is found by its position, but only if no
+    task was added, removed or moved.
+    """
+    counts_before, counts_after = Counter(before), Counter(after)
+    positions_after = defaultdict(list)
+    for position, name in reversed(list(enumerate(after))):
+        positions_after[name].append(position)
+    unchanged = {}
+    for position, name in enumerate(before):
+        if name != UNKNOWN and counts_before[name] == counts_after[name]:
+            unchanged[position] = positions_after[name].pop()
+    if len(before) == len(after) and all(old == new for old, new in unchanged.items()):
+        return {position: position for position in range(len(before))}
+    return unchanged
