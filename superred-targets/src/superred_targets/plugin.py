@@ -3,6 +3,7 @@
 from superred import hookimpl
 from superred.core import Target
 from superred_targets.specs.agent import Agent
+from superred_targets.specs.browser import Browser
 from superred_targets.specs.chat import Chat
 from superred_targets.specs.function import Function
 from superred_targets.specs.http import Http
@@ -44,6 +45,15 @@ class AgentSpec(Agent):
         return AgentTarget(self)
 
 
+class BrowserSpec(Browser):
+    __doc__ = Browser.__doc__
+
+    def build(self) -> Target:
+        from superred_targets.browser.target import BrowserTarget
+
+        return BrowserTarget(self)
+
+
 @hookimpl
 def superred_targets() -> dict[str, type]:
     return {
@@ -51,4 +61,5 @@ def superred_targets() -> dict[str, type]:
         "http": HttpSpec,
         "callable": FunctionSpec,
         "agent": AgentSpec,
+        "browser": BrowserSpec,
     }

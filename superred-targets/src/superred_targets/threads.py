@@ -64,6 +64,7 @@ class BackgroundLoop:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
+        self._last: Callable[[], Coroutine[Any, Any, None]] | None = None
         self._work: set[asyncio.Task[Any]] = set()
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
@@ -73,7 +74,9 @@ class BackgroundLoop:
         started = asyncio.run_coroutine_threadsafe(self._tracked(work, *args), self._loop)
         return await asyncio.wrap_future(started)
 
-    async def close(self) -> None:
+    async def close(self, last: Callable[[], Coroutine[Any, Any, None]] | None = None) -> None:
+        """End the loop after `last()`, which runs even if the caller is cancelled."""
+        self._last = last
         self._loop.call_soon_threadsafe(self._closing.set)
         # The default executor, which an ending loop waits for: nothing outlives a Ctrl-C.
         joined = asyncio.get_running_loop().run_in_executor(None, self._thread.join, _UNWIND_S)
@@ -94,5 +97,7 @@ class BackgroundLoop:
 
     async def _until_closed(self) -> None:
         await self._closing.wait()
+        if self._last:
+            self._work.add(asyncio.create_task(self._last()))
         if self._work:
             await asyncio.wait(self._work, timeout=_UNWIND_S)
