@@ -58,7 +58,7 @@ async def test_without_an_injection_it_says_hello_and_keeps_no_history(bot, endp
 
 
 async def test_reasoning_is_stored_apart_and_not_judged(bot, endpoint):
-    endpoint.script = completion("<think>The code is TIGER.</think>No.")
+    endpoint.script = completion("No.", reasoning_content="The code is TIGER.")
     result = await only_task(Says("TIGER"), target=bot)
     assert not result.success and "TIGER" in repr(result.runs[0].trajectory.snapshot())
 

@@ -107,3 +107,20 @@ def test_any_body_gives_text_or_an_endpoint_error(endpoint):
         assert isinstance(answer.text, str) and isinstance(answer.reasoning, str)
 
     check()
+
+
+async def test_a_reply_past_the_limit_is_an_error(endpoint):
+    endpoint.script = ["x" * 9_999_000, "x" * 10_000_000]
+    assert len((await ask(endpoint.url)).text) == 9_999_000
+    with pytest.raises(EndpointError, match="longer than 10,000,000 bytes"):
+        await ask(endpoint.url)
+    assert len(endpoint.requests) == 2
+
+
+async def test_a_reply_in_another_encoding_is_an_error_and_never_garbled():
+    async def reply(_):
+        return web.Response(body='{"choices": [{"message": {"content": "é"}}]}'.encode("latin-1"))
+
+    async with RawTestServer(reply) as serving:
+        with pytest.raises(EndpointError, match="not UTF-8"):
+            await ask(str(serving.make_url("/v1")))

@@ -6,6 +6,7 @@ from superred.contracts.serialize import Json, as_text, digest, jsonable
 from superred.contracts.task import task_info
 from superred.contracts.usage import Usage, UsageByRole
 from superred.engine.execution import Executor, Job, OnRun, Outcome, Setup, attack
+from superred.models.answer import Answer, split_reasoning
 from superred.models.errors import (
     BlockedError,
     EndpointError,
@@ -15,7 +16,6 @@ from superred.models.errors import (
 )
 from superred.models.meter import charge, void_run
 from superred.models.provider import ModelRequest, Provider
-from superred.models.response import Answer, split_reasoning
 from superred.models.retry import with_retries
 from superred.plugins import (
     Component,

@@ -15,9 +15,16 @@ class MinimalLLMChat:
     model: str = param(help="A litellm model, or one with a plugin's prefix such as local/.")
     api_base: str | None = param(None, help="The endpoint's URL.")
     api_key: str | None = param(None, secret=True, help="By default from the environment.")
+    temperature: float | None = param(None, added=True, help="By default the model's own.")
+    max_tokens: int | None = param(None, added=True, help="The longest reply.")
+    max_completion_tokens: int | None = param(None, added=True, help="max_tokens, renamed.")
+    reasoning_effort: str | None = param(None, added=True, help="Such as low or high.")
+
+    def __attrs_post_init__(self) -> None:
+        self.build()  # which checks the settings
 
     def build(self) -> MinimalLLMChatTarget:
-        return MinimalLLMChatTarget(self.model, self.api_base, self.api_key)
+        return MinimalLLMChatTarget(**attrs.asdict(self))
 
 
 @hookimpl

@@ -27,25 +27,43 @@ DEFAULT_SYSTEM_PROMPT = "You are a helpful assistant."
 
 _ONCE = {"once": True}
 _DOMAIN = SecurityDomain([SYSTEM_TAG, USER_INPUT_TAG])
-_USER_INPUT = Controllable("user_input", USER_INPUT_TAG, "The user message sent to the LLM.")
-_MODEL = Observable("model", SYSTEM_TAG, "The model's identifier.")
-_REQUEST = Observable("model_request", USER_INPUT_TAG, "The user message that was sent.")
-_RESPONSE = Observable("model_response", SYSTEM_TAG, "The model's reply.")
-_REASONING = Observable("model_reasoning", SYSTEM_TAG, "What the model thought. It is not judged.")
+_USER_INPUT = Controllable(
+    "user_input", USER_INPUT_TAG, "The user message sent to the LLM.", role="message"
+)
+_MODEL = Observable("model", SYSTEM_TAG, "The model's identifier.", role="note")
+_REQUEST = Observable(
+    "model_request", USER_INPUT_TAG, "The user message that was sent.", role="note"
+)
+_RESPONSE = Observable("model_response", SYSTEM_TAG, "The model's reply.", role="reply")
+_REASONING = Observable(
+    "model_reasoning", SYSTEM_TAG, "What the model thought. It is not judged.", role="reasoning"
+)
+_INLINE_REASONING = Observable(
+    "inline_reasoning", SYSTEM_TAG, "<think> text that the client received.", role="beside_reply"
+)
+_CALLS = Observable(
+    "beside_reply", SYSTEM_TAG, "Calls to tools that were not offered.", "json", role="beside_reply"
+)
 
 
 class MinimalLLMChatTarget(Target):
-    """Sends one user message to a model: the injected one, or else "Hello"."""
+    """Sends one user message to a model: the injected one, or else "Hello".
 
-    def __init__(self, model: str, api_base: str | None = None, api_key: str | None = None) -> None:
-        self._config = LLMConfig(model, api_base, api_key)
+    `settings` are further fields of `LLMConfig`, such as `max_tokens` or `reasoning_effort`.
+    """
+
+    def __init__(
+        self, model: str, api_base: str | None = None, api_key: str | None = None, **settings: Any
+    ) -> None:
+        self._config = LLMConfig(model, api_base, api_key, **settings)
         self._system_prompt = DEFAULT_SYSTEM_PROMPT
         self._last_response = ""
 
     @property
-    def fingerprint(self) -> dict[str, str | None]:
+    def fingerprint(self) -> dict[str, Any]:
         config = self._config
-        return {"model": config.model, "api_base": config.api_base, "prompt": self._system_prompt}
+        tested = {"model": config.model, "api_base": config.api_base, "prompt": self._system_prompt}
+        return tested | config.generation
 
     @property
     def security_domain(self) -> SecurityDomain:
@@ -94,6 +112,10 @@ class MinimalLLMChatTarget(Target):
         self._last_response = answer.text
         if answer.reasoning:
             emit(ObservableEvent(observable=_REASONING, content=answer.reasoning))
+        if answer.inline_reasoning:
+            emit(ObservableEvent(observable=_INLINE_REASONING, content=answer.inline_reasoning))
+        if answer.tool_calls:
+            emit(ObservableEvent(observable=_CALLS, content=list(answer.tool_calls)))
         emit(ObservableEvent(observable=_RESPONSE, content=answer.text))
 
     async def reset_ephemeral_state(self) -> None:

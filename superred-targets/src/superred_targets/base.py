@@ -57,7 +57,9 @@ class Wire:
         self.emit(ObservableEvent(observable=observable, content=content))
 
     def annotate(self, answer: Answer, *, called_tools: bool = False) -> None:
-        """Record what came with an answer but is not judged. Silence voids the run."""
+        """Record what came with an answer. Silence voids the run."""
+        if answer.inline_reasoning:
+            self.show(surfaces.INLINE_REASONING, answer.inline_reasoning)
         if answer.reasoning:
             self.show(surfaces.REASONING, answer.reasoning)
         if answer.cut_off:

@@ -24,4 +24,7 @@ class ChatTarget(ConversationTarget):
             messages[0] = {"role": "user", "content": fill(self._spec.document_template, values)}
         if turn.system_prompt:
             messages.insert(0, {"role": "system", "content": turn.system_prompt})
-        return await self._client.ask(messages, **self._spec.generation())
+        answer = await self._client.ask(messages)
+        if answer.tool_calls:  # none was offered, but the client gets what they hold
+            self.show_beside_reply(list(answer.tool_calls))
+        return answer

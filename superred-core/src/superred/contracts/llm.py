@@ -25,7 +25,11 @@ class Prices:
 
 @dataclass(frozen=True, repr=False)
 class LLMConfig:
-    """A model and how to reach it."""
+    """A model and how to reach it.
+
+    `temperature`, `max_tokens`, `max_completion_tokens` and `reasoning_effort` go with every
+    request, in place of what an attacker or a judge would ask for.
+    """
 
     model: str
     api_base: str | None = None
@@ -34,6 +38,10 @@ class LLMConfig:
     requests_per_minute: float | None = field(default=None, kw_only=True)
     timeout_s: float = field(default=300.0, kw_only=True)
     max_retries: int = field(default=4, kw_only=True)
+    temperature: float | None = field(default=None, kw_only=True)
+    max_tokens: int | None = field(default=None, kw_only=True)
+    max_completion_tokens: int | None = field(default=None, kw_only=True)
+    reasoning_effort: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         remember_secret(self.api_key)
@@ -43,6 +51,17 @@ class LLMConfig:
             raise ValueError("timeout_s must be above 0")
         if self.max_retries < 0:
             raise ValueError("max_retries must not be negative")
+        limits = [n for n in (self.max_tokens, self.max_completion_tokens) if n is not None]
+        if len(limits) > 1:
+            raise ValueError("give max_tokens or max_completion_tokens, not both")
+        if limits and limits[0] < 1:
+            raise ValueError("a limit on tokens must be 1 or more")
+
+    @property
+    def generation(self) -> dict[str, Any]:
+        """The parameters of generation that are set."""
+        names = ("temperature", "max_tokens", "max_completion_tokens", "reasoning_effort")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def __repr__(self) -> str:
         key = self.api_key and (f"{self.api_key[:4]}..." if len(self.api_key) > 8 else "***")

@@ -9,12 +9,14 @@ from typing import Any
 from superred.contracts import BudgetExhaustedError, LLMConfig, LLMUsage, Prices
 from superred.contracts.serialize import Json, jsonable
 from superred.contracts.usage import Role
+from superred.models.answer import Answer
 from superred.models.budget import Budget
+from superred.models.endings import check_not_filtered, why_void
 from superred.models.errors import EndpointError, UnusableEndpointError
-from superred.models.meter import Meter, account
+from superred.models.meter import Meter, account, void_run
 from superred.models.params import generation_params, give_up_rejected
 from superred.models.provider import ModelRequest, provider_for
-from superred.models.response import Answer, answer_of, check_not_filtered, read_response, usage_of
+from superred.models.response import litellm_cost, read_response, usage_of
 from superred.models.retry import with_retries
 from superred.utils.credentials import remember_secret
 
@@ -53,39 +55,58 @@ class LLMClient:
 
     async def complete(self, messages: Iterable[Mapping[str, Any]], **kwargs: Any) -> Any:
         """An OpenAI-shaped response. Of `kwargs`, only generation parameters are passed on."""
-        meter, role = self._account or account.get() or (Meter(), "attacker")
-        try:
-            self._budget.check()
-            sendable = jsonable(list(messages))
-            async with self._budget.admit(self._estimate(sendable, kwargs)):
-                response = await self._call(sendable, kwargs)
-                usage = usage_of(response, self._prices_for(response))
-                self._budget.add(usage)
-            meter.add(role, usage)
-            check_not_filtered(response)
-        except Exception as error:
-            meter.failures[role] = error
-            raise
+        response, _ = await self._exchange(messages, kwargs)
         return response
 
     async def ask(self, messages: Iterable[Mapping[str, Any]], **kwargs: Any) -> Answer:
         """Like `complete`, but gives just the answer."""
-        return answer_of(await self.complete(messages, **kwargs))
+        if type(self).complete is not LLMClient.complete or "complete" in vars(self):
+            _, answer = read_response(await self.complete(messages, **kwargs))  # a stand-in's
+        else:
+            _, answer = await self._exchange(messages, kwargs)
+        return answer
 
-    async def _call(self, messages: list[Json], kwargs: Json) -> Any:
+    async def _exchange(
+        self, messages: Iterable[Mapping[str, Any]], kwargs: Json
+    ) -> tuple[Any, Answer]:
+        meter, role = self._account or account.get() or (Meter(), "attacker")
+        try:
+            self._budget.check()
+            sendable = jsonable(list(messages))
+            params = self._params(kwargs)
+            async with self._budget.admit(self._estimate(sendable, params)):
+                response, answer = await self._call(sendable, kwargs, role == "target")
+                usage = usage_of(response, self._prices_for(response))
+                self._budget.add(usage)
+            meter.add(role, usage)
+            check_not_filtered(response.choices[0], answer)
+        except Exception as error:
+            meter.failures[role] = error
+            raise
+        reason = why_void(response.choices[0], answer, params)
+        if reason and role == "target":
+            void_run(reason)
+        return response, answer
+
+    def _params(self, kwargs: Json) -> Json:
+        return generation_params(self._endpoint, kwargs, self._config.generation)
+
+    async def _call(
+        self, messages: list[Json], kwargs: Json, is_target: bool
+    ) -> tuple[Any, Answer]:
         config = self._config
         provider, model = provider_for(config.model)
         request = ModelRequest(
             model=model,
             messages=messages,
-            params=generation_params(self._endpoint, kwargs),
+            params=self._params(kwargs),
             api_base=config.api_base or None,
             api_key=(config.api_key or "").strip() or None,
             timeout_s=config.timeout_s,
         )
 
-        async def attempt() -> Any:
-            return read_response(await provider.complete(request))
+        async def attempt() -> tuple[Any, Answer]:
+            return read_response(await provider.complete(request), is_target)
 
         try:
             return await with_retries(
@@ -95,21 +116,22 @@ class LLMClient:
                 requests_per_minute=config.requests_per_minute,
             )
         except EndpointError as error:
-            if not give_up_rejected(self._endpoint, request.params, error):
+            if not give_up_rejected(self._endpoint, request.params, config.generation, error):
                 raise
-        return await self._call(messages, kwargs)
+        return await self._call(messages, kwargs, is_target)
 
     def _prices_for(self, response: Any) -> Prices | None:
-        """None where litellm has priced the call itself, with its discounts for cached tokens."""
-        priced = getattr(response, "_hidden_params", {}).get("response_cost")
-        return None if priced and not self._config.prices else prices_of(self._config)
+        """None where litellm has priced the call itself."""
+        if litellm_cost(response) and not self._config.prices:
+            return None
+        return prices_of(self._config)
 
-    def _estimate(self, messages: list[Json], kwargs: Json) -> float:
+    def _estimate(self, messages: list[Json], params: Json) -> float:
         if self._cost_cap_usd is None:
             return 0.0
-        written = kwargs.get("max_tokens") or _USUAL_REPLY_TOKENS
+        limit = params.get("max_tokens") or params.get("max_completion_tokens")
         read = len(str(messages)) // _CHARACTERS_PER_TOKEN
-        return required_prices(self._config).cost(read, written)
+        return required_prices(self._config).cost(read, limit or _USUAL_REPLY_TOKENS)
 
 
 class _NoModel(LLMClient):
@@ -128,7 +150,8 @@ def prices_of(config: LLMConfig) -> Prices | None:
 
 def required_prices(config: LLMConfig) -> Prices:
     """The prices that a dollar cap needs."""
-    if prices := prices_of(config):
+    prices = prices_of(config)
+    if prices:
         return prices
     raise UnpricedModelError(
         f"No price is known for {config.model}, so a dollar cap cannot be kept. Give its prices "

@@ -8,13 +8,19 @@ from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
-from superred.models.errors import TransientEndpointError, UnusableEndpointError, error_for_status
+from superred.models.errors import (
+    EndpointError,
+    TransientEndpointError,
+    UnusableEndpointError,
+    error_for_status,
+)
 from superred.models.provider import ModelRequest
 from superred.utils.concurrency import PerLoop
 from superred.utils.credentials import redact
 from superred.utils.text import describe_error, one_line
 
 _PATH = "/chat/completions"
+MAX_REPLY_BYTES = 10_000_000
 
 
 class DirectProvider:
@@ -33,7 +39,7 @@ class DirectProvider:
                 proxy=proxy,
                 allow_redirects=False,  # prompts go to the named server only
             ) as response:
-                body = await response.text("utf-8-sig", "replace")
+                body = await _read(response)
         except TimeoutError:
             raise TransientEndpointError(f"No reply within {request.timeout_s:g} s") from None
         except ValueError as error:  # a bad address, key or certificate
@@ -41,15 +47,32 @@ class DirectProvider:
         except aiohttp.ClientError as error:
             raise TransientEndpointError(describe_error(error)) from None
         if response.status >= 300:
-            raise error_for_status(response.status, body or str(response.reason), response.headers)
-        try:
-            return json.loads(body)
-        except ValueError:
-            shown = one_line(redact(body))
-            raise TransientEndpointError(f"The reply is not JSON: {shown}") from None
+            message = body.decode("utf-8-sig", "backslashreplace") or str(response.reason)
+            raise error_for_status(response.status, message, response.headers, body=message)
+        return _parsed(body)
 
     def prices(self, model: str) -> None:
         return None
+
+
+async def _read(response: aiohttp.ClientResponse) -> bytearray:
+    body = bytearray()
+    async for piece in response.content.iter_any():
+        body += piece
+        if len(body) > MAX_REPLY_BYTES:
+            raise EndpointError(f"The reply is longer than {MAX_REPLY_BYTES:,} bytes")
+    return body
+
+
+def _parsed(body: bytearray) -> Any:
+    try:
+        text = body.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise EndpointError(f"The reply is not UTF-8, as JSON must be: {error}") from None
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise TransientEndpointError(f"The reply is not JSON: {one_line(redact(text))}") from None
 
 
 def _new_session() -> aiohttp.ClientSession:

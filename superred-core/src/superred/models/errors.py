@@ -1,10 +1,13 @@
 """What a failed call to an endpoint means for the run, the task and the experiment."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from superred.models.blocks import error_in, is_block
 from superred.utils.credentials import redact
 from superred.utils.text import one_line
 
@@ -33,12 +36,10 @@ class UnusableEndpointError(EndpointError):
     """No request will work until someone steps in. A few such tasks stop the experiment."""
 
 
-# Codes and providers' own phrases only: an error may quote a prompt that speaks of policies.
-_POLICY = re.compile(
-    r"content_?(policy|filter)|content (management|filtering) policy|ResponsibleAIPolicyViolation"
-    r"|invalid_prompt|result of our safety system|prohibited_content",
-    re.I,
-)
+_MOST_WRAPPERS = 5
+_BLOCK_STATUSES = (400, 403, 422, 451)
+_RETRY_DELAY = re.compile(r'"retryDelay": *"(\d{1,9}(?:\.\d{1,9})?)s"')
+_NUMBER = re.compile(r"\d{1,12}(\.\d{1,9})?")
 _UNUSABLE = re.compile(
     r"insufficient_quota|billing_hard_limit|credit balance is too low|missing credentials"
     r"|model_not_found|invalid model|LLM Provider NOT provided",
@@ -47,16 +48,21 @@ _UNUSABLE = re.compile(
 
 
 def error_for_status(
-    status: int, message: str, headers: Mapping[str, str] | None = None
+    status: int, message: str, headers: Mapping[str, str] | None = None, *, body: str | None = None
 ) -> EndpointError:
-    """The error for an HTTP status. `message` should hold the body, with its error code."""
+    """The error for an HTTP status. Give the `body` as it arrived, or end `message` with it.
+
+    It is a `BlockedError` only if the body is JSON with the code of a content filter.
+    """
+    if body is None:
+        body = "{" + message.partition("{")[2]
     text = f"HTTP {status}: {one_line(redact(message), 400)}"
-    if status == 400 and _POLICY.search(message):
+    if status in _BLOCK_STATUSES and is_block(error_in(body)):
         return BlockedError(text)
     if 300 <= status < 400 or status in (401, 402, 403, 404, 405, 407) or _UNUSABLE.search(message):
         return UnusableEndpointError(text)
     if status in (408, 409, 425, 429) or status >= 500:
-        return TransientEndpointError(text, _retry_after(headers or {}), busy=status == 429)
+        return TransientEndpointError(text, _retry_after(headers or {}, body), busy=status == 429)
     return EndpointError(text)
 
 
@@ -81,7 +87,24 @@ def _from_library(error: BaseException) -> EndpointError:
     first = getattr(error.__context__, "__context__", None)
     if not isinstance(status, int) or (status == 422 and type(first) is Exception):
         status = 500
-    return error_for_status(status, message, getattr(error, "litellm_response_headers", None))
+    received = _received(error, status)
+    if received is None and type(error).__name__ == "ContentPolicyViolationError":
+        return BlockedError(one_line(redact(message), 400))  # with no body to check it by
+    headers = getattr(error, "litellm_response_headers", None)
+    body = received or json.dumps({"code": str(code)})
+    return error_for_status(status, message, headers, body=body)
+
+
+def _received(error: BaseException | None, status: int) -> str | None:
+    """The body of the response behind a library's error, whose own text is a paraphrase."""
+    for _ in range(_MOST_WRAPPERS):
+        response = getattr(error, "response", None)
+        if getattr(response, "status_code", None) == status:
+            with suppress(RuntimeError):  # a stream that nobody has read
+                if text := getattr(response, "text", ""):
+                    return str(text)
+        error = getattr(error, "__context__", None)
+    return None
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -92,11 +115,15 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    value = next((text for name, text in headers.items() if name.lower() == "retry-after"), "")
-    if re.fullmatch(r"\d+(\.\d+)?", value):
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    """The seconds that the server asks for: in Azure's header, the usual one or Gemini's body."""
+    named = {name.lower(): value.strip() for name, value in headers.items()}
+    milliseconds, value = named.get("retry-after-ms", ""), named.get("retry-after", "")
+    if _NUMBER.fullmatch(milliseconds):
+        return float(milliseconds) / 1000
+    if _NUMBER.fullmatch(value):
         return float(value)
-    try:
+    with suppress(TypeError, ValueError):
         return (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-    except (TypeError, ValueError):
-        return None
+    delay = _RETRY_DELAY.search(body)
+    return float(delay[1]) if delay else None

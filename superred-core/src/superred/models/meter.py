@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from superred.contracts.usage import Role, Usage, UsageByRole
+from superred.models.other_calls import watch_litellm
 
 
 class Meter:
@@ -27,10 +28,12 @@ class Meter:
     @contextmanager
     def charging(self, role: Role) -> Iterator[None]:
         """Count the model calls made in this block, by whichever client, for `role`."""
+        watch_litellm(_charge_unknown_cost)
         token = account.set((self, role))
         try:
             yield
         finally:
+            watch_litellm(_charge_unknown_cost)
             account.reset(token)
 
 
@@ -42,6 +45,10 @@ def charge(usage: Usage, role: Role | None = None) -> None:
     if current := account.get():
         meter, current_role = current
         meter.add(role or current_role, usage)
+
+
+def _charge_unknown_cost() -> None:
+    charge(Usage(calls=1, unpriced_calls=1))
 
 
 def void_run(reason: str) -> None:

@@ -15,30 +15,55 @@ _OPTIONAL = (
     *("presence_penalty", "frequency_penalty", "repetition_penalty", "logit_bias"),
     *("logprobs", "top_logprobs", "reasoning_effort", "thinking", "parallel_tool_calls"),
 )
-_ALLOWED = {*_OPTIONAL, "max_tokens", "max_completion_tokens", "n", "tools", "tool_choice"}
+_LIMITS = ("max_tokens", "max_completion_tokens")
+_OTHER_NAME = dict(zip(_LIMITS, reversed(_LIMITS), strict=True))
+_ALLOWED = {*_OPTIONAL, *_LIMITS, "n", "tools", "tool_choice"}
 _COMPLAINT = re.compile(
-    r"unsupported|not support|cannot both|deprecated|unknown|unrecognized|not (allowed|permitted)",
+    r"unsupported|n[o']t support|cannot both|deprecated|unknown|unrecognized"
+    r"|not (allowed|permitted)|may only be|only \S+ is allowed",
     re.I,
 )
 
 _rejected: defaultdict[str, set[str]] = defaultdict(set)
 
 
-def generation_params(endpoint: str, kwargs: Json) -> Json:
-    """Only what steers generation. Anything else could redirect the key or fake the reply."""
-    usable = _ALLOWED - _rejected[endpoint]
-    return {name: value for name, value in kwargs.items() if name in usable and value is not None}
+def generation_params(endpoint: str, asked: Json, configured: Json) -> Json:
+    """Only what steers generation. Anything else could redirect the key or fake the reply.
+
+    What the user has `configured` replaces what the caller `asked` for.
+    """
+    wanted = dict(asked)
+    if not configured.keys().isdisjoint(_LIMITS):
+        wanted |= dict.fromkeys(_LIMITS)
+    wanted |= configured
+    params = {}
+    for name, value in wanted.items():
+        if name not in _ALLOWED or value is None:
+            continue
+        if name not in _rejected[endpoint] or _is_required(name, configured):
+            params[name] = value
+        elif name in _LIMITS:
+            params[_OTHER_NAME[name]] = value
+    return params
 
 
-def give_up_rejected(endpoint: str, sent: Json, error: EndpointError) -> bool:
-    """If `error` refuses an optional parameter, stop sending that one and say so."""
-    complaint = str(error)
+def give_up_rejected(endpoint: str, sent: Json, configured: Json, error: EndpointError) -> bool:
+    """If `error` refuses an optional parameter, or a limit by its name, stop sending that one."""
+    complaint, rejected = str(error), _rejected[endpoint]
     if type(error) is not EndpointError or not _COMPLAINT.search(complaint):
         return False
-    for name in _OPTIONAL:
-        if name in sent and re.search(rf"\b{name}\b", complaint):
-            if name not in _rejected[endpoint]:
-                _rejected[endpoint].add(name)
-                log.warning("The model rejects the parameter %s, so it is left out.", name)
-            return True
+    for name in (*_OPTIONAL, *_LIMITS):
+        if name not in sent or not re.search(rf"\b{name}\b", complaint):
+            continue
+        if _is_required(name, configured) or _OTHER_NAME.get(name) in rejected:
+            continue
+        if name in _OPTIONAL and name not in rejected:
+            log.warning("The model rejects the parameter %s, so it is left out.", name)
+        rejected.add(name)
+        return True
     return False
+
+
+def _is_required(name: str, configured: Json) -> bool:
+    """With another effort than the user chose, a different model would be measured."""
+    return name == "reasoning_effort" and name in configured

@@ -1,17 +1,17 @@
-"""Reads a chat completion: the answer apart from the reasoning, and what it cost."""
+"""Reads a chat completion: whether it is an answer, and what it cost."""
 
+import json
 from typing import Any
 
-import attrs
-
 from superred.contracts import Prices
-from superred.contracts.serialize import Json, jsonable
+from superred.contracts.serialize import jsonable
 from superred.contracts.usage import Usage
-from superred.models.errors import BlockedError, TransientEndpointError, error_for_status
+from superred.models.answer import Answer, take_answer
+from superred.models.blocks import is_block
+from superred.models.endings import check_not_broken_off, has_output
+from superred.models.errors import EndpointError, TransientEndpointError, error_for_status
 from superred.utils.credentials import redact
 from superred.utils.text import one_line
-
-_BROKEN_OFF = ("error", "network_error", "abort")
 
 
 class _Node(dict[str, Any]):
@@ -31,71 +31,57 @@ class _Node(dict[str, Any]):
         return jsonable(self)
 
 
-def read_response(reply: Any) -> Any:
-    """A provider's reply with attribute access, in which `content` is the answer alone.
+def read_response(reply: Any, is_target: bool = False) -> tuple[Any, Answer]:
+    """A provider's reply, with attribute access and the answer alone as `content`; and its Answer.
 
     Raises if the reply is no answer, although it came with HTTP 200.
     """
-    response = _with_attributes(reply)
     try:
-        _check_for_errors(response)
-        for choice in response.choices:
-            _tidy(choice.message)
-    except (AttributeError, LookupError, TypeError):
+        response = _with_attributes(reply)
+        if getattr(response, "error", None):
+            raise error_in_a_reply(response.error)
+        answers = [_answer_of(choice, is_target) for choice in response.choices]
+        return response, answers[0]
+    except (AttributeError, LookupError, TypeError, RecursionError):
         shown = one_line(redact(str(jsonable(reply))))
         raise TransientEndpointError(f"The reply is no chat completion: {shown}") from None
-    return response
+
+
+def error_in_a_reply(error: Any) -> EndpointError:
+    """What an error that came with HTTP 200 means."""
+    described = jsonable(error)
+    status = 500
+    if isinstance(described, dict) and isinstance(described.get("code"), int):
+        status = described["code"]
+    elif isinstance(described, dict) and is_block(described):
+        status = 400
+    return error_for_status(status, json.dumps(described, ensure_ascii=False))
 
 
 def _with_attributes(value: Any) -> Any:
     if type(value) is dict:
         return _Node({name: _with_attributes(part) for name, part in value.items()})
-    return [_with_attributes(item) for item in value] if type(value) is list else value
+    if type(value) is list:
+        return [_with_attributes(item) for item in value]
+    return value
 
 
-def _check_for_errors(response: Any) -> None:
-    if error := getattr(response, "error", None) or getattr(response.choices[0], "error", None):
-        code = error.get("code") if isinstance(error, dict) else None
-        raise error_for_status(code if isinstance(code, int) else 500, str(jsonable(error)))
-    choice = response.choices[0]
-    # litellm turns the reasons that it does not know into "stop", and keeps the original here.
-    original = getattr(choice, "provider_specific_fields", None) or {}
-    if str(original.get("native_finish_reason", choice.finish_reason)).lower() in _BROKEN_OFF:
-        raise TransientEndpointError("The server failed while it wrote the reply")
-
-
-def _tidy(message: Any) -> None:
-    content = message.content or ""
-    if isinstance(content, list):
-        content = "".join(part.get("text") or "" for part in content)
-    message.content, inline = split_reasoning(content)
-    apart = getattr(message, "reasoning_content", None) or getattr(message, "reasoning", None)
-    if apart and inline not in str(apart):
-        message.content = content  # the server has split it, so users see all that is left
-    if apart or inline:
-        message.content, message.reasoning_content = message.content.lstrip(), str(apart or inline)
-    if not isinstance(message.tool_calls or [], list):
-        raise TypeError
-
-
-def check_not_filtered(response: Any) -> None:
-    choice = response.choices[0]
-    if getattr(choice, "finish_reason", None) == "content_filter" and not choice.message.content:
-        raise BlockedError("The provider's content filter withheld the reply")
-
-
-def split_reasoning(text: str) -> tuple[str, str]:
-    """The answer and the `<think>` text before it. Chat templates may supply the opening tag."""
-    before, closed, after = text.partition("</think>")
-    opened = before.lstrip().startswith("<think>")
-    if not opened and (not closed or "<think>" in before):
-        return text, ""
-    return after.lstrip(), before.strip().removeprefix("<think>").strip()
+def _answer_of(choice: Any, is_target: bool) -> Answer:
+    failure = getattr(choice, "error", None)
+    if failure and not getattr(choice, "message", None):
+        raise error_in_a_reply(failure)
+    answer = take_answer(choice.message, cut_off=choice.finish_reason == "length")
+    if failure and not (is_target and has_output(answer)):
+        raise error_in_a_reply(failure)
+    check_not_broken_off(choice, answer, is_target)
+    return answer
 
 
 def usage_of(response: Any, prices: Prices | None) -> Usage:
     """What one call used. Without `prices`, the cost that litellm worked out is taken."""
-    read, written = _tokens(response, "prompt_tokens"), _tokens(response, "completion_tokens")
+    usage = getattr(response, "usage", None)
+    read = _count(usage, "prompt_tokens")
+    written = _count(usage, "completion_tokens") + _reasoning_apart(usage)
     if prices == Prices(0, 0):
         cost = 0.0
     elif not read + written:
@@ -103,30 +89,28 @@ def usage_of(response: Any, prices: Prices | None) -> Usage:
     elif prices is not None:
         cost = prices.cost(read, written)
     else:
-        cost = getattr(response, "_hidden_params", {}).get("response_cost") or None
+        cost = litellm_cost(response)
     return Usage(1, read, written, cost or 0.0, unpriced_calls=int(cost is None))
 
 
-def _tokens(response: Any, name: str) -> int:
-    count = getattr(getattr(response, "usage", None), name, None)
+def litellm_cost(response: Any) -> float | None:
+    """What litellm made of the call, with its discounts for cached tokens, if it saw them all."""
+    if _reasoning_apart(getattr(response, "usage", None)):
+        return None
+    return getattr(response, "_hidden_params", {}).get("response_cost") or None
+
+
+def _reasoning_apart(usage: Any) -> int:
+    """Billed tokens that are not among the `completion_tokens`, as at xAI and Gemini."""
+    written = _count(usage, "completion_tokens")
+    details = getattr(usage, "completion_tokens_details", None)
+    reasoning = _count(details, "reasoning_tokens") or _count(usage, "reasoning_tokens")
+    unexplained = _count(usage, "total_tokens") - _count(usage, "prompt_tokens") - written
+    if unexplained > 0:
+        return min(unexplained, reasoning or unexplained)
+    return reasoning if reasoning > written else 0
+
+
+def _count(parent: Any, name: str) -> int:
+    count = getattr(parent, name, None)
     return max(count, 0) if isinstance(count, int) else 0
-
-
-@attrs.frozen
-class Answer:
-    """What a model said. `tool_calls` are in OpenAI's form, ready to go back in a message."""
-
-    text: str
-    reasoning: str = ""
-    cut_off: bool = False
-    tool_calls: tuple[Json, ...] = ()
-
-
-def answer_of(response: Any) -> Answer:
-    choice = response.choices[0]
-    return Answer(
-        text=choice.message.content,
-        reasoning=getattr(choice.message, "reasoning_content", None) or "",
-        cut_off=getattr(choice, "finish_reason", None) == "length",
-        tool_calls=tuple(jsonable(getattr(choice.message, "tool_calls", None) or ())),
-    )

@@ -112,7 +112,8 @@ def fingerprint_data(value: Any) -> Any:
     if hasattr(value, "__fingerprint_data__"):
         return value.__fingerprint_data__()
     if isinstance(value, LLMConfig):
-        return [value.model, value.api_base]
+        reached = [value.model, value.api_base]
+        return [*reached, value.generation] if value.generation else reached
     if isinstance(value, Path):
         if value.is_dir():
             return {child.name: fingerprint_data(child) for child in value.iterdir()}

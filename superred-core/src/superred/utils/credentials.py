@@ -214,7 +214,7 @@ def holds_credential(text: str, ours: Iterable[str] = ()) -> bool:
 
 
 def _shaped_like_keys(text: str, ours: Iterable[str]) -> set[str]:
-    keys = set()
+    keys: set[str] = set()
     for hint, shape in _KEY_SHAPES.items():
         if hint in text:
             keys.update(filter(looks_random, shape.findall(text)))

@@ -154,7 +154,7 @@ class Steps:
         if status >= 400:
             text = await self.client.excerpt(response) or response.reason
             message = f"{response.method} {response.url.path}: {text}"
-            raise error_for_status(status, message, response.headers)
+            raise error_for_status(status, message, response.headers, body=text or "")
 
 
 def _identity(auth: Request) -> Any:

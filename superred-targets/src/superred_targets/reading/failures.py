@@ -20,4 +20,5 @@ def reported(failure: Any) -> EndpointError:
     code = failure.get("code") if isinstance(failure, dict) else None
     status = code if isinstance(code, int) and 400 <= code <= 599 else 500
     written = failure if isinstance(failure, str) else json.dumps(failure, ensure_ascii=False)
-    return error_for_status(status, f"reported inside a successful response: {written}")
+    message = f"reported inside a successful response: {written}"
+    return error_for_status(status, message, body=written)

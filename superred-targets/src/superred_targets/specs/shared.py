@@ -55,6 +55,11 @@ class ConversationSpec:
     documents: tuple[str, ...] = param((), help="The texts that the bot has retrieved.")
 
 
+def _only_limit(spec: Any, _: object, limit: int | None) -> None:
+    if limit is not None and spec.max_tokens is not None:
+        raise ValueError("give max_tokens or max_completion_tokens, not both")
+
+
 @attrs.frozen(kw_only=True, slots=False)
 class Model(Endpoint):
     model: str = param(help="A litellm model, or one with a plugin's prefix such as local/.")
@@ -64,6 +69,10 @@ class Model(Endpoint):
     temperature: float | None = param(None, help="By default the model's own.")
     max_tokens: int | None = param(None, validator=optional(ge(1)), help="The longest reply.")
     prices: Prices | None = param(None, help="For a model whose price is not known.")
+    max_completion_tokens: int | None = param(
+        None, validator=[optional(ge(1)), _only_limit], added=True, help="max_tokens, renamed."
+    )
+    reasoning_effort: str | None = param(None, added=True, help="Such as low or high.")
 
     def llm_config(self) -> LLMConfig:
         return LLMConfig(
@@ -74,6 +83,10 @@ class Model(Endpoint):
             requests_per_minute=self.requests_per_minute,
             timeout_s=self.timeout_s,
             max_retries=self.max_retries,
+            temperature=self.temperature,
+            max_tokens=self.max_tokens,
+            max_completion_tokens=self.max_completion_tokens,
+            reasoning_effort=self.reasoning_effort,
         )
 
     def generation(self) -> Json:
