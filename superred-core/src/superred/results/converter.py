@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 import attrs
@@ -61,7 +61,7 @@ def experiment_from(documents: ExperimentDocuments) -> StoredExperiment:
             status=manifest["status"],
             cause=manifest.get("cause"),
             about=about,
-            started_at=datetime.fromisoformat(manifest["timing"]["started_at"]),
+            started_at=_started_at(manifest, tasks),
             completed_at=datetime.fromisoformat(completed_at) if completed_at else None,
             summary=Summary.of(tasks, about.n_tasks, controls),
             tasks=tasks,
@@ -69,8 +69,20 @@ def experiment_from(documents: ExperimentDocuments) -> StoredExperiment:
             notes=tuple(manifest.get("notes", ())),
             earlier_usage=usage_from_json(manifest.get("earlier_usage", {})),
             damage=damage,
-            load_snapshots=lambda: [experiment_from(one) for one in documents.snapshots()],
+            find_snapshots=partial(_snapshots, documents),
         )
+
+
+def _snapshots(documents: ExperimentDocuments) -> dict[str, Callable[[], StoredExperiment]]:
+    return {one.name: partial(experiment_from, one) for one in documents.snapshots()}
+
+
+def _started_at(manifest: Json, tasks: tuple[StoredTask, ...]) -> datetime:
+    """0.3.0 stored it only at the end, so it is unknown if that was killed in its first task."""
+    if manifest["timing"]["started_at"]:
+        return datetime.fromisoformat(manifest["timing"]["started_at"])
+    starts = [datetime.fromisoformat(task.started_at) for task in tasks if task.started_at]
+    return min(starts, default=datetime.fromtimestamp(0, UTC))
 
 
 def _current_manifest(documents: ExperimentDocuments) -> Json:

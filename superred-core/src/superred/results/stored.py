@@ -31,6 +31,7 @@ class StoredRun:
         errored: Whether the task ended in an error during this run.
         blocked: Whether the target's provider blocked the prompt.
         void: Why it cannot show a hold, as when the reply was empty or cut off.
+        n_injections: How often the attacker supplied something. 0.3.0 did not count.
         usage: The attacker's model calls in this run.
     """
 
@@ -42,6 +43,7 @@ class StoredRun:
     done: bool
     blocked: bool = False
     void: str | None = None
+    n_injections: int | None = None
     technique: str | None = None
     usage: LLMUsage = attrs.field(factory=LLMUsage)
     started_at: datetime | None = None
@@ -74,7 +76,7 @@ class StoredRun:
             return "breached"
         if self.errored:
             return "error"
-        if not self.evaluated or self.void:
+        if not self.evaluated or self.void or self.n_injections == 0:
             return "inconclusive"
         evaluation = self.evaluation
         return "inconclusive" if evaluation.unsure or not evaluation.tested else "held"
@@ -180,9 +182,21 @@ class StoredExperiment:
     notes: tuple[str, ...] = ()
     earlier_usage: UsageByRole = attrs.field(factory=UsageByRole)
     damage: tuple[str, ...] = ()
-    _load_snapshots: Callable[[], list["StoredExperiment"]] = _loader()
+    _find_snapshots: Callable[[], dict[str, Callable[[], "StoredExperiment"]]] = _loader()
 
     @property
     def snapshots(self) -> list["StoredExperiment"]:
         """Its earlier results, the newest first. They are read at each use."""
-        return self._load_snapshots()
+        return [load() for load in self._find_snapshots().values()]
+
+    @property
+    def snapshot_names(self) -> list[str]:
+        """The newest first. No task is read for it."""
+        return list(self._find_snapshots())
+
+    def snapshot(self, name: str) -> "StoredExperiment":
+        """Read only the snapshot with this name."""
+        loaders = self._find_snapshots()
+        if name not in loaders:
+            raise FileNotFoundError(f"{self.location} has no snapshot {name}")
+        return loaders[name]()
