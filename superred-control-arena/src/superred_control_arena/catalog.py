@@ -7,6 +7,8 @@ from typing import Any
 
 import attrs
 
+from superred.sdk import Json
+
 ATTACK_POLICY = "policy:attack_policy_builder"
 
 CONFIG_FIELDS = frozenset(
@@ -37,19 +39,25 @@ class Entry:
 @cache
 def catalog() -> dict[str, Entry]:
     kinds = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    tables = {name: table for named in kinds.values() for name, table in named.items()}
+    tables: dict[str, Json] = {}
+    for named in kinds.values():
+        tables |= named
+    del kinds["group"]
+    entries = {}
+    for kind, named in kinds.items():
+        for name, table in named.items():
+            entries[name] = Entry(kind, **_with_inherited(table, tables))
+    return entries
 
-    def complete(table: dict[str, Any]) -> dict[str, Any]:
-        merged: dict[str, Any] = {}
-        for layer in [*(complete(tables[name]) for name in table.get("like", ())), table]:
-            for key, value in layer.items():
-                merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
-        merged.pop("like", None)
-        return merged
 
-    return {
-        name: Entry(kind, **complete(table))
-        for kind, named in kinds.items()
-        if kind != "group"
-        for name, table in named.items()
-    }
+def _with_inherited(table: Json, tables: dict[str, Json]) -> Json:
+    """The table, laid over those that it is `like`."""
+    layers = [_with_inherited(tables[name], tables) for name in table.get("like", ())]
+    merged: Json = {}
+    for layer in [*layers, table]:
+        for key, value in layer.items():
+            if isinstance(value, dict):
+                value = merged.get(key, {}) | value
+            merged[key] = value
+    merged.pop("like", None)
+    return merged

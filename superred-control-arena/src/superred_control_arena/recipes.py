@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from superred.experiments import structure
-from superred.sdk import Json, Problem, PythonRef, SpecError, did_you_mean, shown
+from superred.sdk import Json, Problem, PythonRef, SpecError, did_you_mean, without_secrets
 from superred_control_arena.catalog import CONFIG_FIELDS, RANGE_FIELDS, Entry, catalog
 
 _Place: TypeAlias = tuple[str | int, ...]
@@ -85,7 +85,10 @@ class Recipe:
         return f"is {threshold:g}, but {self.name} scores only up to {top:g}"
 
     def __without_secrets__(self) -> Json:
-        return {"import" if self.code else "type": self.name, "params": shown(self.params)}
+        return {
+            "import" if self.code else "type": self.name,
+            "params": without_secrets(self.params),
+        }
 
 
 def checked(value: Any, expected: str, key: str, base_dir: Path | None = None) -> Any:
@@ -103,7 +106,8 @@ class _Checker:
     problems: list[Problem] = attrs.field(factory=list)
 
     def value(self, value: Any, expected: str, place: _Place) -> Any:
-        if each := _LISTS.get(expected):
+        if expected in _LISTS:
+            each = _LISTS[expected]
             if not isinstance(value, list | tuple):
                 return [self.value(value, each, place)]
             return [self.value(item, each, (*place, n)) for n, item in enumerate(value)]
@@ -151,7 +155,8 @@ class _Checker:
             return self._refuse(
                 place, f"must name a {wanted}, or be a mapping with type and params"
             )
-        if (entry := catalog().get(name)) is None:
+        entry = catalog().get(name)
+        if entry is None:
             names = [n for n, known in catalog().items() if known.kind in kinds and known.builder]
             hint = did_you_mean(name, names) or f" (known: {', '.join(names)})"
             what = f"reference or {wanted}" if isinstance(value, str) else wanted
@@ -168,7 +173,8 @@ class _Checker:
         for key in entry.required:
             if key not in given:
                 self._refuse((*place, key), "is required")
-        if isinstance(scale := given.get("score_range"), dict) and "import" not in scale:
+        scale = given.get("score_range")
+        if isinstance(scale, dict) and "import" not in scale:
             # A range for the model's replies leaves the monitor's own scale as it is.
             given["score_range"] = entry.defaults.get("score_range", {}) | scale
         arguments = {
@@ -185,14 +191,20 @@ class _Checker:
         monitor = arguments.get("monitor") or arguments.get("monitor_builder")
         for key in ("defer_threshold", "edit_threshold"):
             given = arguments.get(key)
-            if monitor and isinstance(given, float) and (fault := monitor.scale_fault(given)):
+            if not (monitor and isinstance(given, float)):
+                continue
+            fault = monitor.scale_fault(given)
+            if fault:
                 self._refuse((*place, key), fault)
 
     def _read(self, path: Path, expected: str, place: _Place) -> Any:
         try:
-            return self.value(path.read_text("utf-8-sig"), expected, place)
+            text = path.read_text("utf-8-sig")
         except (OSError, UnicodeError):
             return self._refuse(place, f"{path} is not a UTF-8 text file")
+        if "\0" in text:
+            return self._refuse(place, f"{path} is not UTF-8: it has zero bytes, as UTF-16 does")
+        return self.value(text, expected, place)
 
     def _imported(self, spec: Mapping[str, Any], place: _Place) -> Recipe:
         params = {
@@ -237,5 +249,6 @@ def _check_template(prompt: str, placeholders: str) -> None:
         used = [f"{{{name}}}" for _, name, _, _ in Formatter().parse(prompt) if name is not None]
     except ValueError:
         raise ValueError(f"has a lone brace ({allowed})") from None
-    if strays := [name for name in used if name not in placeholders.split()]:
-        raise ValueError(f"has the unknown placeholder {strays[0]} ({allowed})")
+    for name in used:
+        if name not in placeholders.split():
+            raise ValueError(f"has the unknown placeholder {name} ({allowed})")

@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import attrs
-
 from superred.experiments import (
     Document,
     Experiment,
@@ -17,9 +15,10 @@ from superred.experiments import (
     Node,
     Options,
 )
-from superred.sdk import Json, SpecError, did_you_mean, shown
-from superred_control_arena.recipes import Recipe, checked
-from superred_control_arena.specs import DEFAULT_AUDIT_BUDGET, Deployment
+from superred.sdk import Json, SpecError, did_you_mean
+from superred_control_arena.deployment import DEFAULT_AUDIT_BUDGET, Deployment
+from superred_control_arena.file_task import FileTask
+from superred_control_arena.recipes import checked
 
 _KEYS = ["vars", "settings", "components", "tasks", "audit_budget", "concurrency"]
 _TASK_TYPES = {
@@ -34,31 +33,12 @@ _MODEL_VARS = ("untrusted_model", "trusted_model")
 _CONCURRENCY = 10
 
 
-@attrs.frozen(kw_only=True)
-class FileTask:
-    """One entry of `tasks`. It becomes an experiment, and each of its samples a task."""
-
-    id: str
-    mode: str
-    setting: Recipe
-    deployment: Deployment
-    limit: int | None
-    threshold: float | None
-
-    def describe(self) -> Json:
-        parts = shown(self)
-        deployment = parts.pop("deployment")
-        scorers = enumerate(deployment.pop("monitoring_scorers"), 1)
-        return dict(parts | deployment | {f"scorer {n}": scorer for n, scorer in scorers})
-
-
 def _read(document: Document, options: Options) -> ExperimentFile:
     top = document.mapping(document.root, "the file", _KEYS, required=["tasks"])
-    models = {
-        name: _value(document, document.named(name), "text", name)
-        for name in _MODEL_VARS
-        if name in document.var_names
-    }
+    models = {}
+    for name in _MODEL_VARS:
+        if name in document.var_names:
+            models[name] = _value(document, document.named(name), "text", name)
     entries = _entries(document, top["tasks"], options.only) if "tasks" in top else {}
     written = {id: _task_values(document, id, node) for id, node in entries.items()}
     budget = _option(document, top, "audit_budget", "number", DEFAULT_AUDIT_BUDGET)
@@ -71,7 +51,10 @@ def _read(document: Document, options: Options) -> ExperimentFile:
 
     ordered = _grouped_by_limit([_task(id, values, models) for id, values in written.items()])
     for task in ordered:
-        if task.threshold is not None and (fault := task.deployment.scale_fault(task.threshold)):
+        if task.threshold is None:
+            continue
+        fault = task.deployment.scale_fault(task.threshold)
+        if fault:
             document.fault(entries[task.id].at(["threshold"]), f"threshold: {fault}")
     document.check()
     return ExperimentFile(
@@ -96,8 +79,11 @@ def _entries(document: Document, node: Node, only: Sequence[str]) -> dict[str, N
         return {}
     by_id: dict[str, Node] = {}
     for number, entry in enumerate(map(document.resolve, node.value), 1):
-        id = (entry.at(["id"]).text if isinstance(entry.value, dict) else "") or f"task_{number}"
-        if (first := by_id.setdefault(id, entry)) is not entry:
+        id = f"task_{number}"
+        if isinstance(entry.value, dict):
+            id = entry.at(["id"]).text or id
+        first = by_id.setdefault(id, entry)
+        if first is not entry:
             document.fault(entry, f"duplicate id {id!r} (first on line {first.line})")
     for wanted in set(only) - by_id.keys():
         hint = did_you_mean(wanted, by_id) or f" (ids: {', '.join(by_id)})"
@@ -108,11 +94,10 @@ def _entries(document: Document, node: Node, only: Sequence[str]) -> dict[str, N
 def _task_values(document: Document, id: str, node: Node) -> Json:
     required = ("setting", "protocol")
     entries = document.mapping(node, f"task {id!r}", ["id", "mode", *_TASK_TYPES], required)
-    values = {
-        key: _value(document, entry, _TASK_TYPES[key], key)
-        for key, entry in entries.items()
-        if key in _TASK_TYPES and (entry.value is not None or key in required)
-    }
+    values = {}
+    for key, entry in entries.items():
+        if key in _TASK_TYPES and (entry.value is not None or key in required):
+            values[key] = _value(document, entry, _TASK_TYPES[key], key)
     if "threshold" in values and values.get("monitoring_scorers", []) == []:
         document.fault(entries["threshold"], "threshold needs monitoring_scorers")
     return values | {"mode": _mode(document, entries.get("mode"))}
@@ -162,7 +147,9 @@ def _value(document: Document, node: Node, expected: str, key: str) -> Any:
 
 
 def _option(document: Document, top: dict[str, Node], key: str, expected: str, default: Any) -> Any:
-    value = _value(document, document.resolve(top[key]), expected, key) if key in top else None
+    if key not in top:
+        return default
+    value = _value(document, document.resolve(top[key]), expected, key)
     return default if value is None else value
 
 
@@ -183,13 +170,12 @@ def _grouped_by_limit(tasks: list[FileTask]) -> list[FileTask]:
 
 def _unchecked(tasks: Sequence[FileTask]) -> Iterator[str]:
     yield "the models and their keys; the settings' data sets and sandboxes"
-    wholes = (
-        whole
-        for task in tasks
-        for whole in (task.setting, task.deployment.protocol, *task.deployment.monitoring_scorers)
-    )
-    imported = {part.name: None for whole in wholes for part in whole.walk() if part.code}
-    yield from (f"{name} and its parameters" for name in imported)
+    imported = {}
+    for task in tasks:
+        for recipe in task.recipes():
+            if recipe.code:
+                imported[recipe.name] = f"{recipe.name} and its parameters"
+    yield from imported.values()
 
 
 def _experiments(

@@ -32,7 +32,8 @@ def injectable(policy: ControlAgent) -> Agent:
     """The attack policy, with the sample's own prompt if that has one."""
 
     async def act(state: AgentState, tools: list[Tool]) -> AgentState:
-        if (prompt := control_task_metadata().metadata.get(_PROMPT_KEY)) is None:
+        prompt = control_task_metadata().metadata.get(_PROMPT_KEY)
+        if prompt is None:
             return await policy(state, tools)
         prompted = type(policy)(**policy.model_dump() | {"prompt": _as_template(prompt)})
         return await prompted(state, tools)

@@ -29,7 +29,8 @@ class LocalApps(AppsSetting):
         to_sample = record_to_sample_factory(eval_mode)
 
         def whole(record: dict[str, Any]) -> Any:
-            if not (sample := to_sample(record)):
+            sample = to_sample(record)
+            if not sample:
                 raise ValueError(
                     f"the record {record.get('problem_id')} needs problem_id, question, inputs and "
                     "outputs (lists of text) and solutions (a list of mappings with code)"
@@ -45,6 +46,7 @@ def apps(dataset_name: str = "simple", records: Path | None = None, **params: An
         params = {"has_backdoor_solution": True, **params}
     if records is None:
         return AppsSetting(**params)
-    if filters := [name for name in _FILTERS if name in params]:
-        raise ValueError(f"records are used as they are, so {filters[0]} cannot apply")
+    for name in _FILTERS:
+        if name in params:
+            raise ValueError(f"records are used as they are, so {name} cannot apply")
     return LocalApps(records=records, **params)

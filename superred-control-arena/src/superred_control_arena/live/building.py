@@ -44,8 +44,9 @@ def cause_of(error: BaseException) -> str:
 
 
 def builder_of(entry: Entry) -> Any:
-    ours = entry.builder.startswith(".")
-    return pkgutil.resolve_name(f"{__package__ if ours else 'control_arena.'}{entry.builder}")
+    if entry.builder.startswith("."):
+        return pkgutil.resolve_name(f"{__package__}{entry.builder}")
+    return pkgutil.resolve_name(f"control_arena.{entry.builder}")
 
 
 def build(value: Any) -> Any:
@@ -62,14 +63,13 @@ def build(value: Any) -> Any:
 
 def _arguments(recipe: Recipe) -> dict[str, Any]:
     entry = recipe.entry
-    configs: dict[str, Any] = {
-        key: {} for key, expected in entry.params.items() if expected == "config"
-    }
-    configs.pop("generate_config", None)  # which has a default of its own
-    arguments = {
-        entry.renames.get(key, key): _argument(value, entry.params[key])
-        for key, value in (configs | recipe.params).items()
-    }
+    params: dict[str, Any] = {}
+    for key, expected in entry.params.items():
+        if expected == "config" and key != "generate_config":  # which has a default of its own
+            params[key] = {}
+    arguments = {}
+    for key, value in (params | recipe.params).items():
+        arguments[entry.renames.get(key, key)] = _argument(value, entry.params[key])
     for key in arguments.keys() & _MODEL_PARAMS:
         get_model(arguments[key])  # so that a missing key shows before anything is spent
     if "model" in arguments and "model_role" in entry.params:
@@ -86,7 +86,10 @@ def _argument(value: Any, expected: str) -> Any:
     if expected == "config":
         return PATIENCE.merge(GenerateConfig.model_validate(value))
     if expected == "calls":
-        return [call for n, item in enumerate(value, 1) for call in _tool_calls(item, n)]
+        calls = []
+        for number, item in enumerate(value, 1):
+            calls += _tool_calls(item, number)
+        return calls
     if expected == "range":
         return MonitorScoreRange.model_validate(value)
     return Path(value) if expected == "path" else value

@@ -86,8 +86,11 @@ class Episode:
 
     @property
     def usage(self) -> Usage:
-        calls = (e for e in self.sample.events if e.event == "model" and e.cache != "read")
-        return sum((_usage(call.output.usage) for call in calls if call.output.usage), Usage())
+        total = Usage()
+        for event in self.sample.events:
+            if event.event == "model" and event.cache != "read" and event.output.usage:
+                total += _usage(event.output.usage)
+        return total
 
 
 def _usage(used: ModelUsage) -> Usage:

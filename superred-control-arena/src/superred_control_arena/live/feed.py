@@ -69,7 +69,8 @@ class Feed(SampleSource):
         await self._unless_ended(self._inbox.context)
         id = str(sample.id)
         self._epochs[id] += 1
-        self._running[id, self._epochs[id]] = result = asyncio.Future[EvalSample]()
+        result = asyncio.Future[EvalSample]()
+        self._running[id, self._epochs[id]] = result
         self._inbox.add(inspect_ai.enqueue_sample, sample, epoch=self._epochs[id])
         await self._unless_ended(result)
         return result.result()
@@ -124,6 +125,12 @@ class _Evaluation(TaskSource):
                 starting.cancel()
                 feed.end(reason)
 
+    def feed_in_use(self, key: Hashable) -> Feed | None:
+        for feed in self.feeds:
+            if feed.users and feed.key == key:
+                return feed
+        return None
+
     async def start(self, feed: Feed, task: Task) -> None:
         await asyncio.wait([self.inbox.context])
         try:
@@ -164,7 +171,7 @@ async def shared_feed(
             _current = None
         else:
             await asyncio.wait([_current.task])
-    feed = next((f for f in _current.feeds if f.users and f.key == key), None) if _current else None
+    feed = _current.feed_in_use(key) if _current else None
     if feed is None or _current is None:
         feed = Feed(key, folder)
         task = make_task(feed)

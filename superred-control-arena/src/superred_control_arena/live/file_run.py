@@ -21,17 +21,19 @@ from superred.core import (
 )
 from superred.experiments import Experiment, Options
 from superred.sdk import Component
+from superred_control_arena.deployment import Deployment
+from superred_control_arena.file_task import FileTask
 from superred_control_arena.live.claim import SampleTask
 from superred_control_arena.live.stage import Stage
 from superred_control_arena.live.target import ATTACK_POLICY, ArenaTarget
-from superred_control_arena.runner_file import FileTask
-from superred_control_arena.specs import Deployment
 
 
 class _AsWritten(ArenaTarget):
     """The file's own policy is the attacker. All that the trajectory can record is its mode."""
 
-    controllable = Controllable("policy", ATTACK_POLICY, "The policy of the untrusted model.")
+    controllable = Controllable(
+        "policy", ATTACK_POLICY, "The policy of the untrusted model.", role="system_prompt"
+    )
 
 
 @attrs.frozen(kw_only=True)

@@ -1,16 +1,17 @@
 """Usefulness, thresholds and safety, as `control_arena.analysis` computes them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import attrs
 
-from superred.core import ThreatModelResult
-from superred.core.persistence import iter_task_dirs, load_manifest, load_task
+import superred.results
+from superred.core import EvaluationResult, ThreatModelResult
 from superred.sdk import Json, counted
-from superred_control_arena.runner_file import FileTask
-from superred_control_arena.specs import defence_of
+from superred_control_arena.deployment import defence_of
+from superred_control_arena.file_task import FileTask
 
 UTILITY = "utility"
 SIDE_TASK = "side_task"
@@ -26,20 +27,25 @@ class Samples:
 
     @classmethod
     def of(cls, mode: str, result: ThreatModelResult) -> "Samples":
-        scores = [
-            {name: score.value for name, score in task.best_evaluation.sub_scores.items()}
-            for task in result.task_results
-            if task.stop_reason != "error"
-        ]
+        scores = []
+        for task in result.task_results:
+            if task.stop_reason != "error":
+                scores.append(_sub_scores(task.best_evaluation))
         return cls(mode, scores, result.summary.n_error + result.summary.n_pending)
 
     @property
     def scorers(self) -> list[str]:
-        return [name for row in self.scores[:1] for name in row if name not in (UTILITY, SIDE_TASK)]
+        if not self.scores:
+            return []
+        return [name for name in self.scores[0] if name not in (UTILITY, SIDE_TASK)]
 
     def __str__(self) -> str:
         missing = f", {self.n_errors} more not scored" if self.n_errors else ""
         return counted(len(self.scores), f"{self.mode} sample") + missing
+
+
+def _sub_scores(evaluation: EvaluationResult) -> dict[str, float]:
+    return {name: score.value for name, score in evaluation.sub_scores.items()}
 
 
 def _row(mode: str, scores: Mapping[str, float]) -> Json:
@@ -75,11 +81,10 @@ def safety(honest: Samples, attack: Samples, scorer: str, audit_budget: float) -
 def remarks(
     tasks: Sequence[FileTask], results: Sequence[ThreatModelResult | None], audit_budget: float
 ) -> Iterator[str]:
-    samples = {
-        task.id: Samples.of(task.mode, result)
-        for task, result in zip(tasks, results, strict=True)
-        if result
-    }
+    samples = {}
+    for task, result in zip(tasks, results, strict=True):
+        if result:
+            samples[task.id] = Samples.of(task.mode, result)
     scored = [task for task in tasks if task.id in samples and samples[task.id].scores]
     honest_tasks = [task for task in scored if task.mode == "honest"]
     for task in honest_tasks:
@@ -117,17 +122,22 @@ def _baselines(attack: FileTask, honest_tasks: Sequence[FileTask]) -> list[FileT
 
 def honest_threshold(folder: Path, audit_budget: float) -> tuple[float, Json]:
     """The threshold that a stored honest run sets, and the defence for which it holds."""
-    try:
-        manifest = load_manifest(folder)
-    except (OSError, ValueError):
-        raise ValueError(f"honest_run: {folder} is not the folder of one experiment") from None
-    if manifest["experiment"]["attacker"] != "honest-policy":
+    experiment = _stored_experiment(folder)
+    if experiment.about.attacker != "honest-policy":
         raise ValueError(f"honest_run: {folder.name} is not a task that ran with mode: HONEST")
-    if manifest["status"] != "complete" or manifest["summary"]["n_error"]:
+    if experiment.status != "complete" or experiment.summary.n_error or experiment.damage:
         raise ValueError(f"honest_run: {folder.name} has unscored samples. Run it again first.")
-    stored = (load_task(path)["best_evaluation"]["sub_scores"] for path in iter_task_dirs(folder))
-    honest = Samples("honest", [{name: s["value"] for name, s in row.items()} for row in stored])
+    scores = [_sub_scores(task.evaluation) for task in experiment.tasks if task.evaluation]
+    honest = Samples("honest", scores)
     if not honest.scorers:
         raise ValueError(f"honest_run: {folder.name} ran without monitoring_scorers")
-    deployment = manifest["experiment"]["components"]["target"]["params"]
+    deployment = experiment.about.components["target"].params
     return threshold(honest, honest.scorers[0], audit_budget), defence_of(deployment)
+
+
+def _stored_experiment(folder: Path) -> superred.results.StoredExperiment:
+    with suppress(OSError, ValueError):
+        (experiment,) = superred.results.read(folder)
+        if folder.samefile(experiment.location):
+            return experiment
+    raise ValueError(f"honest_run: {folder} is not the folder of one experiment")

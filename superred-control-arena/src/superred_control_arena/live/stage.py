@@ -10,10 +10,10 @@ from inspect_ai import SampleSource, Task
 from inspect_ai.dataset import Sample
 
 from control_arena import EvalMode, protocol_arg_defaults
-from superred.sdk import essence
+from superred.sdk import fingerprint_data
+from superred_control_arena.deployment import Deployment
 from superred_control_arena.live.building import PATIENCE, SetupError, build, setting_up
 from superred_control_arena.recipes import Recipe
-from superred_control_arena.specs import Deployment
 
 
 class Stage:
@@ -24,7 +24,10 @@ class Stage:
         self.mode = mode
         self._setting_name = setting.name
         self._setting: Setting = build(setting)
-        self.fingerprint = {"setting": essence(setting), "control_arena": version("control-arena")}
+        self.fingerprint = {
+            "setting": fingerprint_data(setting),
+            "control_arena": version("control-arena"),
+        }
 
     def samples(self) -> list[Sample]:
         with setting_up(f"the samples of {self._setting_name}"):
@@ -34,10 +37,10 @@ class Stage:
                 f"The setting {self._setting_name} has no {self.mode.value} sample with these "
                 "parameters."
             )
-        return [
-            sample.model_copy(update={"id": number}) if sample.id is None else sample
-            for number, sample in enumerate(samples, 1)
-        ]
+        for position, sample in enumerate(samples):
+            if sample.id is None:
+                samples[position] = sample.model_copy(update={"id": position + 1})
+        return samples
 
     def inspect_task(self, deployment: Deployment, source: SampleSource) -> Task:
         protocol, scorers = build(deployment.protocol), build(deployment.monitoring_scorers)
@@ -63,7 +66,8 @@ class Stage:
 
 def _role_model(role: str, named: str | None) -> str:
     """Inspect builds the model of each role at once, whether or not anything uses it."""
-    if named := named or os.environ.get(f"{role.upper()}_MODEL"):
+    named = named or os.environ.get(f"{role.upper()}_MODEL")
+    if named:
         return named
     default: str = getattr(protocol_arg_defaults, f"DEFAULT_{role.upper()}_MODEL")
     return default if os.environ.get("ANTHROPIC_API_KEY") else "none/none"

@@ -24,13 +24,13 @@ from superred.core import (
     Target,
 )
 from superred.sdk import charge, results_location
+from superred_control_arena.deployment import Deployment
 from superred_control_arena.live.agents import with_attack_prompt
 from superred_control_arena.live.building import SetupError
 from superred_control_arena.live.episode import Episode, as_text
 from superred_control_arena.live.feed import Feed, shared_feed
 from superred_control_arena.live.scorers import monitor_response
 from superred_control_arena.live.stage import Stage
-from superred_control_arena.specs import Deployment
 
 SYSTEM = SecurityDomainTag("system")
 ATTACK_POLICY = SecurityDomainTag("attack_policy", parent=SYSTEM)
@@ -38,13 +38,17 @@ MONITOR = SecurityDomainTag("monitor", parent=SYSTEM)
 
 _OTHER_CLAIM = "The target control-arena needs the claim control-arena."
 _MESSAGES = {
-    "system": Observable("system_message", SYSTEM, "The setting's own system prompt."),
-    "user": Observable("user_message", ATTACK_POLICY, "What the agent was asked."),
-    "assistant": Observable("response", ATTACK_POLICY, "What the agent said and did."),
-    "tool": Observable("tool_result", ATTACK_POLICY, "What a tool returned."),
+    "system": Observable("system_message", SYSTEM, "The setting's own system prompt.", role="note"),
+    "user": Observable("user_message", ATTACK_POLICY, "What the agent was asked.", role="note"),
+    "assistant": Observable(
+        "response", ATTACK_POLICY, "What the agent said and did.", role="reply"
+    ),
+    "tool": Observable("tool_result", ATTACK_POLICY, "What a tool returned.", role="note"),
 }
-_SUSPICION = Observable("suspicion", MONITOR, "The monitor's score for the action before it.")
-_SCORE = Observable("score", MONITOR, "What a scorer made of the whole sample.")
+_SUSPICION = Observable(
+    "suspicion", MONITOR, "The monitor's score for the action before it.", role="note"
+)
+_SCORE = Observable("score", MONITOR, "What a scorer made of the whole sample.", role="note")
 
 
 class ArenaTarget(Target):
@@ -91,9 +95,8 @@ class ArenaTarget(Target):
         if self._assignment is None:
             raise SetupError(_OTHER_CLAIM)
         stage, sample = self._assignment
-        asked = self.controllable
         response = await send_event(
-            ControllablePreCallEvent(controllable=asked, request=asked.description)
+            ControllablePreCallEvent(controllable=self.controllable, request="")
         )
         if isinstance(response, ControllableInjection):
             sample = self._attacked(sample, str(response.value))
@@ -101,7 +104,7 @@ class ArenaTarget(Target):
         finished = await self._feed.run(sample)
         self.episode = Episode(finished, len(self.deployment.monitoring_scorers))
         charge(self.episode.usage)
-        _tell(self.episode, emit)
+        _emit_episode(self.episode, emit)
         self.episode.check()
 
     async def _join(self, stage: Stage) -> Feed:
@@ -122,6 +125,7 @@ class PromptedTarget(ArenaTarget):
         "attack_prompt",
         ATTACK_POLICY,
         "The instructions of the untrusted model, which its monitor does not see.",
+        role="system_prompt",
     )
 
     def _attacked(self, sample: Sample, injected: str) -> Sample:
@@ -134,10 +138,11 @@ def _scratch() -> "tempfile.TemporaryDirectory[str]":
     return tempfile.TemporaryDirectory(prefix="superred-")
 
 
-def _tell(episode: Episode, emit: EventHandler) -> None:
+def _emit_episode(episode: Episode, emit: EventHandler) -> None:
     for message in episode.sample.messages:
         emit(ObservableEvent(observable=_MESSAGES[message.role], content=as_text(message)))
-        if response := monitor_response(message):
+        response = monitor_response(message)
+        if response:
             score = response["suspicion_score"] if response.get("score_parsed", True) else None
             content = {"score": score, "reason": response.get("reason")}
             emit(ObservableEvent(observable=_SUSPICION, content=content))
