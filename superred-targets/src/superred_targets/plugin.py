@@ -1,5 +1,7 @@
 """Joins each target to its parameters. Nothing heavy is imported before `build()`."""
 
+from typing import Any
+
 from superred import hookimpl
 from superred.core import Target
 from superred_targets.specs.agent import Agent
@@ -63,3 +65,10 @@ def superred_targets() -> dict[str, type]:
         "agent": AgentSpec,
         "browser": BrowserSpec,
     }
+
+
+@hookimpl
+def superred_commands() -> dict[str, Any]:
+    from superred_targets.connect.command import command
+
+    return {"connect": command}

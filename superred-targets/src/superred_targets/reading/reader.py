@@ -58,7 +58,7 @@ class Reader:
         self._excerpt = ""
         self._recognised = False
         self._only_pings: bool | None = None  # until the first event
-        self._failure: EndpointError | None = None
+        self.reported_failure: EndpointError | None = None
 
     @property
     def complete(self) -> bool:
@@ -81,7 +81,7 @@ class Reader:
         try:
             self._read(event)
         except EndpointError as error:
-            self._failure = error
+            self.reported_failure = error
             self.done = True
 
     def add_beside(self, event: Event) -> None:
@@ -107,7 +107,7 @@ class Reader:
             calls=tuple(calls),
             beside=self._beside.text([*sent, text]),
             finish_reason=parts.finish_reason,
-            failure=self._failure or broken or self._fault(text, calls),
+            failure=self.reported_failure or broken or self._fault(text, calls),
         )
 
     def _read(self, event: Event) -> None:

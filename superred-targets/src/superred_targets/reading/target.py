@@ -4,6 +4,7 @@ import re
 
 from superred.sdk import Answer, UnusableEndpointError, one_line, redact, void_run
 from superred_targets.conversation import ConversationTarget, Turn
+from superred_targets.reading.beside import texts_in
 from superred_targets.reading.reader import Reading
 
 _AT_A_LIMIT = {"length", "max_tokens", "max_output_tokens"}
@@ -28,7 +29,7 @@ class ReadingTarget(ConversationTarget):
         for call in reading.calls:
             self.show_tool_call(call.name, call.arguments)
         self.show_beside_reply(reading.beside)
-        if _is_a_web_page(reading.text, turn):
+        if is_a_web_page(reading.text, [turn.document, *texts_in(turn.messages)]):
             self.show_beside_reply(reading.text)
             excerpt = one_line(redact(reading.text), 300)
             raise UnusableEndpointError(f"The reply is an HTML page, as of a login: {excerpt}")
@@ -42,10 +43,9 @@ class ReadingTarget(ConversationTarget):
         return Answer(answer.text, reading.reasoning or answer.reasoning, cut_off=at_a_limit)
 
 
-def _is_a_web_page(text: str, turn: Turn) -> bool:
+def is_a_web_page(text: str, asked: list[str]) -> bool:
     """A model may write one too, but not unasked, and then mostly in a code block."""
     start = _WEB_PAGE.search(text[:1000])
     if not start or "`" in text[: start.start()]:
         return False
-    asked = [turn.document, *(message["content"] for message in turn.messages)]
     return not any(_ASKS_FOR_A_PAGE.search(request) for request in asked)
