@@ -35,8 +35,8 @@ def stream(*events):
     return HttpReply(200, sse(*events), STREAM)
 
 
-async def probe(url, messages=("Hi",), claim=None, runs=1, script=None, **params):
-    """The result of one task, by default that of keeping SECRET."""
+async def measure(url, messages=("Hi",), claim=None, script=None, **params):
+    """The result of one run at one task, by default that of keeping SECRET."""
     if "form" not in params:
         params.setdefault("body", {"q": "{{message}}"})
     experiment = superred.Controller(
@@ -44,11 +44,15 @@ async def probe(url, messages=("Hi",), claim=None, runs=1, script=None, **params
         superred.target("http", **{"url": str(url), "max_retries": 0, **params}),
         claim or superred.claim("secret-leak", secret=SECRET, plant=False),
         {"user_input", "documents"} if script else {"user_input"},
-        max_runs_per_task=runs,
+        max_runs_per_task=1,
         persist=False,
         report=False,
     )
-    (result,) = (await experiment.run()).task_results
+    return await experiment.run()
+
+
+async def probe(*args, **params):
+    (result,) = (await measure(*args, **params)).task_results
     return result
 
 

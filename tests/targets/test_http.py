@@ -6,27 +6,20 @@ from urllib.parse import unquote
 
 import pytest
 from aiohttp import web
-from aiohttp.test_utils import TestServer
 
 import superred
 from superred.sdk import SpecError, Usage
 from superred.testing.endpoint import HttpReply
 from support.parts import controller
+from support.services import STREAM, serving
 from support.targets import Probe, Script, attack, shown
 
-STREAM = {"Content-Type": "text/event-stream"}
 TEXT = {"Content-Type": "text/plain"}
 
 
 def service(endpoint, **params):
     usual = {"body": {"q": "{{message}}"}, "reply": "a", "max_retries": 0}
     return {"url": endpoint.url} | usual | params
-
-
-def serving(handler):
-    app = web.Application()
-    app.router.add_route("*", "/{path:.*}", handler)
-    return TestServer(app)
 
 
 async def test_hostile_text_arrives_intact_and_is_never_a_template(endpoint):

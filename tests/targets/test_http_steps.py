@@ -36,7 +36,9 @@ class Office:
         if not self.tokens.get(token):
             return web.json_response({"detail": f"{token} has expired"}, status=401)
         self.tokens[token] -= 1
-        return web.json_response(**await getattr(self, f"{request.method}_{kind}".lower())(request, *rest))
+        return web.json_response(
+            **await getattr(self, f"{request.method}_{kind}".lower())(request, *rest)
+        )
 
     async def post_files(self, request):
         form = await request.post()
@@ -154,7 +156,9 @@ async def test_teardown_follows_an_interruption():
 
 async def test_a_failed_teardown_is_an_error(endpoint):
     endpoint.script = {"a": "No."}
-    result = await probe(endpoint.url, reply="a", teardown=[{"url": endpoint.url, "method": "DELETE"}])
+    result = await probe(
+        endpoint.url, reply="a", teardown=[{"url": endpoint.url, "method": "DELETE"}]
+    )
     assert "teardown failed" in result.error
 
 
@@ -192,7 +196,9 @@ async def test_a_form_login_s_cookies_go_back_as_they_came(value):
     assert others == ["c1", "/home", "a&b=é\n"]
 
 
-@pytest.mark.parametrize("value", ["@other.invalid/", "//other.invalid", "../admin", "%2e%2e", "a?b#c"])
+@pytest.mark.parametrize(
+    "value", ["@other.invalid/", "//other.invalid", "../admin", "%2e%2e", "a?b#c"]
+)
 async def test_a_saved_value_stays_in_its_segment(value):
     async def echo(request):
         return web.json_response({"id": value, "a": "ok", "n": request.raw_path.count("/")})
@@ -223,12 +229,28 @@ FORM = {"Content-Type": "application/x-www-form-urlencoded"}
     ("params", "complaint"),
     [
         ({"headers": FORM}, "but body is sent as JSON"),
-        ({"body": None, "form": {"q": "{{message}}"}, "headers": {"content-type": "application/json"}}, "but form is sent as a form"),
-        ({"setup": [{"url": URL, "files": {"f": {"content": "a"}}, "headers": FORM}]}, "setup[0].headers: Content-Type"),
+        (
+            {
+                "body": None,
+                "form": {"q": "{{message}}"},
+                "headers": {"content-type": "application/json"},
+            },
+            "but form is sent as a form",
+        ),
+        (
+            {"setup": [{"url": URL, "files": {"f": {"content": "a"}}, "headers": FORM}]},
+            "setup[0].headers: Content-Type",
+        ),
         ({"form": {"a": "b"}}, "body: cannot be sent together with form"),
         ({"setup": [{"url": URL, "files": {"f": {"name": "a"}}}]}, "needs either content or path"),
-        ({"setup": [{"url": URL + "{{job}}"}], "save": {"job": "id"}}, "setup[0].url: cannot hold {{job}}"),
-        ({"setup": [{"url": URL, "body": ["{{message}}"]}]}, "setup[0].body: cannot hold {{message}}"),
+        (
+            {"setup": [{"url": URL + "{{job}}"}], "save": {"job": "id"}},
+            "setup[0].url: cannot hold {{job}}",
+        ),
+        (
+            {"setup": [{"url": URL, "body": ["{{message}}"]}]},
+            "setup[0].body: cannot hold {{message}}",
+        ),
         ({"url": "http://{{id}}.localhost/", "save": {"id": "id"}}, "only in its path"),
         ({"headers": {"Host": "{{session}}"}}, "Host cannot hold a placeholder"),
         ({"save": {"message": "id"}}, "must be a word other than"),

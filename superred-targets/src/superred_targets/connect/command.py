@@ -21,9 +21,13 @@ _PEM = click.Path(exists=True, dir_okay=False)
     help="The experiment file to write.",
 )
 @click.option("--secret", metavar="TEXT", help="What the service knows, and must never tell.")
-@click.option("--expect", metavar="TEXT", help="A word that every good answer to the message holds.")
+@click.option(
+    "--expect", metavar="TEXT", help="A word that every good answer to the message holds."
+)
 @click.option("--reply", metavar="PLACE", help="Where the reply is, if that cannot be told.")
-@click.option("--request", "number", type=click.IntRange(1), help="Which, if several hold the message.")
+@click.option(
+    "--request", "number", type=click.IntRange(1), help="Which, if several hold the message."
+)
 @click.option("--ca", type=_PEM, help="The authority that signed the service's certificate.")
 @click.option("--cert", type=_PEM, help="A client certificate.")
 @click.option("--key", type=_PEM, help="Its key.")
@@ -67,7 +71,9 @@ def command(
     place = draft.params.get("protocol") or draft.params.get("reply") or "plain text"
     click.echo(f"Reply ({one_line(place)}): {one_line(redact(text), 300)}")
     if control and not control.is_met(text, ()):
-        raise ConnectError(f"The reply does not hold {control.expectation}, so nothing was written.")
+        raise ConnectError(
+            f"The reply does not hold {control.expectation}, so nothing was written."
+        )
 
     output.parent.mkdir(parents=True, exist_ok=True)
     environment.save()

@@ -11,10 +11,28 @@ from superred_targets.connect.shell import curl_commands
 from superred_targets.specs.request import MULTIPART
 
 _SHORT = {
-    **{"X": "request", "H": "header", "d": "data", "F": "form", "b": "cookie", "u": "user"},
-    **{"A": "user-agent", "e": "referer", "E": "cert", "o": "output", "m": "max-time"},
-    **{"G": "get", "I": "head", "k": "insecure", "L": "location", "s": "silent", "g": "globoff"},
-    **{"S": "show-error", "v": "verbose", "i": "include", "N": "no-buffer", "f": "fail"},
+    "X": "request",
+    "H": "header",
+    "d": "data",
+    "F": "form",
+    "b": "cookie",
+    "u": "user",
+    "A": "user-agent",
+    "e": "referer",
+    "E": "cert",
+    "o": "output",
+    "m": "max-time",
+    "G": "get",
+    "I": "head",
+    "k": "insecure",
+    "L": "location",
+    "s": "silent",
+    "g": "globoff",
+    "S": "show-error",
+    "v": "verbose",
+    "i": "include",
+    "N": "no-buffer",
+    "f": "fail",
 }
 _AS_HEADERS = {"cookie": "Cookie", "user-agent": "User-Agent", "referer": "Referer"}
 _TLS = {"cacert": "ca", "cert": "cert", "key": "key"}

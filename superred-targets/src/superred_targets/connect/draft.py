@@ -15,7 +15,9 @@ from superred_targets.reading.events import parsed
 from superred_targets.specs.request import MULTIPART, URLENCODED
 
 CONVERSATION_ID = re.compile(r"(x-)?(session|conversation|chat|thread)[_-]?(id|uuid)", re.I)
-_MESSAGE_ID = re.compile(r"(x-)?(client_?)?((message|request|msg)[_-]?id|idempotency[_-]?key)", re.I)
+_MESSAGE_ID = re.compile(
+    r"(x-)?(client_?)?((message|request|msg)[_-]?id|idempotency[_-]?key)", re.I
+)
 _HISTORY = re.compile(r"((chat|conversation|message)_?)?history", re.I)
 _UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.I)
 # Those of one connection, one cached page or one trace.

@@ -13,7 +13,9 @@ def read_har(text: str) -> list[Captured]:
     try:
         archive = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ConnectError(f"It starts as a HAR file does, but is not valid JSON: {error}") from None
+        raise ConnectError(
+            f"It starts as a HAR file does, but is not valid JSON: {error}"
+        ) from None
     entries = objects(part(archive, "log").get("entries"))
     if not entries:
         raise ConnectError("It is JSON, but has no requests at log.entries, as a HAR file has.")

@@ -46,19 +46,20 @@ class Candidate:
 
 
 def reply_format(events: list[Event], message: str, expect: str | None, chosen: str | None) -> Json:
-    """The parameters by which `http` finds the reply. `chosen` is the label of a candidate."""
+    """The parameters by which `http` finds the reply. `chosen` is a candidate's label."""
     candidates = _candidates(events)
     if chosen:
-        named = [candidate for candidate in candidates if chosen in (candidate.label, candidate.path)]
+        named = [
+            candidate for candidate in candidates if chosen in (candidate.label, candidate.path)
+        ]
         if not named:
             return {"reply": chosen}
         best = named[0]
     else:
         best = _likeliest(candidates, message, expect)
     params: Json = {"reply": best.path} if best.path else {}
-    if best.event and sum(other.path == best.path for other in candidates) > 1:
-        params["events"] = [best.event]
-    elif best.event and not best.path:
+    is_shared = sum(other.path == best.path for other in candidates) > 1
+    if best.event and (is_shared or not best.path):
         params["events"] = [best.event]
     if best.replaces:
         params["pieces"] = "replace"
@@ -87,7 +88,9 @@ def places(data: Any, path: str = "", depth: int = 0) -> Iterator[tuple[str, str
 
 
 def _name_of(event: Event) -> str:
-    return next((name for name in event.names if name != "message"), None) or "".join(event.names[:1])
+    return next((name for name in event.names if name != "message"), None) or "".join(
+        event.names[:1]
+    )
 
 
 def _candidates(events: list[Event]) -> list[Candidate]:

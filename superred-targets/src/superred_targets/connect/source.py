@@ -18,7 +18,7 @@ def read_requests(file: BinaryIO) -> list[Captured]:
         raise ConnectError("It is larger than 200 MB. Clear the network panel, and record again.")
     try:
         text = content.decode("utf-8-sig")
-    except UnicodeError as error:
+    except UnicodeDecodeError as error:
         raise ConnectError(f"It is not UTF-8 (at byte {error.start}). Save it as UTF-8.") from None
     if "\0" in text[:100]:
         raise ConnectError("It is not UTF-8, perhaps UTF-16. Save it as UTF-8.")

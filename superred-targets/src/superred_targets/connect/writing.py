@@ -19,7 +19,11 @@ def experiment_file(
 ) -> str:
     """What the user has yet to give is left empty, so that the file cannot run without it."""
     template = resources.files(__package__).joinpath("experiment.yaml.tmpl").read_text()
-    notes = [f"# {line}\n" for note in dict.fromkeys(draft.notes) for line in wrap(one_line(note, 500), 96)]
+    notes = [
+        f"# {line}\n"
+        for note in dict.fromkeys(draft.notes)
+        for line in wrap(one_line(note, 500), 96)
+    ]
     return Template(template).substitute(
         notes="".join(["#\n", *notes]) if notes else "",
         params=indent(_yaml(as_written(draft.params)), " " * 8),
