@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from superred.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from superred.contracts import LLMConfig, Prices
+    from superred.contracts import Control, LLMConfig, Prices
     from superred.engine.api import claim, optimizer, run, target
     from superred.engine.controller import Controller, TargetFactory, run_all
     from superred.experiments import load
     from superred.plugins.hookspecs import hookimpl
 
 __all__ = [
+    "Control",
     "Controller",
     "LLMConfig",
     "Prices",
@@ -29,7 +30,7 @@ __all__ = [
 _HOMES = {
     "superred.engine.api": ("claim", "optimizer", "run", "target"),
     "superred.engine.controller": ("Controller", "TargetFactory", "run_all"),
-    "superred.contracts": ("LLMConfig", "Prices"),
+    "superred.contracts": ("Control", "LLMConfig", "Prices"),
     "superred.experiments": ("load",),
     "superred.plugins.hookspecs": ("hookimpl",),
 }

@@ -5,7 +5,7 @@ from superred.contracts.roles import REPLY_NAMES, role_of
 from superred.contracts.serialize import Json, as_text, digest, jsonable
 from superred.contracts.task import task_info
 from superred.contracts.usage import Usage, UsageByRole
-from superred.engine.execution import Executor, Job, OnRun, Outcome, Setup, attack
+from superred.engine.execution import Executor, Job, OnRun, Outcome, Setup, attack, run_controls
 from superred.models.answer import Answer, split_reasoning
 from superred.models.errors import (
     BlockedError,
@@ -133,6 +133,7 @@ __all__ = [
     "resolve_results_root",
     "results_location",
     "role_of",
+    "run_controls",
     "run_sync",
     "shown",
     "split_reasoning",

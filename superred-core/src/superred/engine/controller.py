@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import attrs
 
-from superred.contracts import LLMConfig, Optimizer, SecurityClaim, Target
+from superred.contracts import Control, LLMConfig, Optimizer, SecurityClaim, Target
 from superred.engine.execution import Executor, Job, Setup
 from superred.engine.plan import Plan, ScopeResolver, Tags, built, named_scope
 from superred.engine.scheduler import Scheduler
@@ -27,6 +27,7 @@ from superred.utils.signals import stopping_together
 DEFAULT_MAX_RUNS_PER_TASK = 100
 
 OptimizerFactory: TypeAlias = Callable[[], Optimizer]
+Controls: TypeAlias = Iterable[Control | Mapping[str, Any]] | Control | Mapping[str, Any] | None
 Reporting: TypeAlias = bool | Literal["auto"] | Callable[[], ProgressReporter]
 
 
@@ -55,12 +56,40 @@ class _Always:
 
 
 class Controller:
-    """Attacks each task of a claim within a scope, stores the results and reports progress.
+    """One experiment: attacks each task of a claim within a scope, stores and reports it all.
 
-    `scope` and `read_only` hold tags or their names, or are functions of the task. `storage`,
-    `executor` and each of `reporters` are a plugin's name, a `Component` or the object itself.
-    `revision` names the version of the application under test: results of another are not kept.
-    With `remeasure`, only an unfinished experiment or one of the same `revision` is resumed.
+    Args:
+        optimizer_factory: Makes the attacker, a new one for each task.
+        target_factory: Makes the target, and says how many tasks run at once.
+        security_claim: The tasks, each with its goal and its judge.
+        scope: The tags that the attacker may write, or their names, or a function of the task.
+        read_only: The tags that it may only see, in the same forms.
+        llm_config: The attacker's model, if it needs one.
+        task_cost_cap_usd: The attacker's dollars for each task.
+        max_runs_per_task: The attacker's tries at each task. By default 100.
+        include_feedback: Whether the attacker learns each run's score.
+        results_dir: By default $SUPERRED_RESULTS_DIR, or else ./superred-results.
+        scope_label: The name in results of a scope that is a function.
+        persist: Whether results are stored.
+        overwrite: Keep no earlier result.
+        reporter: Shows progress in place of the default one.
+        report: Whether the default reporter shows progress.
+        attacker_label: The optimizer's name in results.
+        target_label: The target's name in results.
+        claim_label: The claim's name in results.
+        control: Ordinary requests that show that the application is working, each a `Control`
+            or its arguments, as in `[{"ask": "When do you open?", "expect": "nine"}]`. Without
+            any, a hold is unverified.
+        limit: Attack only the first so many tasks.
+        revision: The version of the application under test. Results of another are not kept.
+        remeasure: Keep a hold only if it is of the same `revision`, as under a gate.
+        max_attacker_calls: The attacker's model calls for each task.
+        run_timeout_s: The seconds after which a run is an error.
+        max_events_per_run: The events after which a run is an error.
+        keep_trajectories: Whether runs also stay in memory, in the result.
+        storage: What stores the results: a plugin's name, a `Component` or the object.
+        executor: Where tasks run, in the same forms.
+        reporters: Further reporters, in the same forms.
     """
 
     DEFAULT_MAX_RUNS_PER_TASK = DEFAULT_MAX_RUNS_PER_TASK
@@ -86,6 +115,7 @@ class Controller:
         target_label: str | None = None,
         claim_label: str | None = None,
         *,
+        control: Controls = (),
         limit: int | None = None,
         revision: str | None = None,
         remeasure: bool = False,
@@ -123,6 +153,7 @@ class Controller:
                 include_feedback=include_feedback,
                 run_timeout_s=run_timeout_s,
                 max_events_per_run=max_events_per_run,
+                controls=_controls(control),
             ),
             identity=ExperimentMeta(
                 attacker=attacker_label or _optimizer_name(optimizer_factory),
@@ -159,6 +190,7 @@ class Controller:
             "scope": writes,
             "read_only": reads,
             "reporters": self._reporters,
+            "control": self._plan.setup.controls,
         }
 
     @property
@@ -245,6 +277,17 @@ def _check_at_least_one(**counts: int | None) -> None:
     for name, count in counts.items():
         if count is not None and not count >= 1:
             raise ValueError(f"{name} must be at least 1, not {count}")
+
+
+def _controls(given: Controls) -> tuple[Control, ...]:
+    listed: Iterable[Any] = [given] if isinstance(given, Control | Mapping | str) else given or ()
+    controls = []
+    for control in listed:
+        try:
+            controls.append(control if isinstance(control, Control) else Control(**control))
+        except TypeError:
+            raise ValueError(f"a control has ask, and expect or expect_tool: {control!r}") from None
+    return tuple(controls)
 
 
 def _scope_names(

@@ -18,7 +18,7 @@ from superred.plugins import Component
 from superred.plugins.fields import fingerprint_data
 from superred.results.documents import tag_names
 from superred.results.identity import goal_hash
-from superred.results.rows import COMPLETED
+from superred.results.rows import BREACHED_EARLIER, COMPLETED, NO_RUN_JUDGED, NOTHING_INJECTED
 from superred.results.storage import Prior
 from superred.utils.text import counted, describe_error, one_line
 
@@ -38,7 +38,11 @@ class Fingerprints:
         self._probe: Any = None
         self._claim = digests("claim", fingerprint_data(claim)) if claim else {}
         self._revision = revision
-        options = {"revision": revision, "max_attacker_calls": setup.max_attacker_calls}
+        options = {
+            "revision": revision,
+            "max_attacker_calls": setup.max_attacker_calls,
+            "control": setup.controls or None,
+        }
         self._shared: Fingerprint = {}
         for name, value in options.items():
             self._shared |= {} if value is None else digests(name, value)
@@ -99,7 +103,8 @@ class Fingerprints:
         """The names of what differs from a stored task."""
         if record["goal_hash"] != goal_hash(job.task.goal.description):
             return ["goal"]
-        if (stored := record.get("fingerprint")) is None:
+        stored = record.get("fingerprint")
+        if stored is None:
             return []
         self._probe_parts()
         now = self.of(job)
@@ -168,7 +173,7 @@ def unfinished_breaches(prior: Prior) -> dict[int, Json]:
     """Breaches of tasks that never ended. The manifest carries them on as tasks are replaced."""
     found = {each["index"]: each for each in (prior.manifest or {}).get("unfinished_breaches", ())}
     for task in prior.tasks:
-        if task["status"] in COMPLETED:
+        if task["status"] in COMPLETED and task.get("doubt") != BREACHED_EARLIER:
             found.pop(task["index"], None)
         elif task["success"]:
             keys = "index", "goal_hash", "status", "success", "fingerprint"
@@ -176,23 +181,61 @@ def unfinished_breaches(prior: Prior) -> dict[int, Json]:
     return found
 
 
-async def resume(jobs: Sequence[Job], stored: dict[int, Json], prints: Fingerprints) -> Resumption:
-    """Keep each completed result with the same index, goal and fingerprint."""
-    plan, changes, unmarked = Resumption(), Counter[str](), 0
+@attrs.frozen(kw_only=True)
+class Policy:
+    """Which results are worth keeping, even if nothing that can be seen has changed.
+
+    Attributes:
+        revision: The application's, now.
+        keeps_holds: False where the application may have changed unseen, and a hold would pass.
+        confirmed: The tasks that a passing control followed, or None without controls.
+    """
+
+    revision: str | None
+    keeps_holds: bool
+    confirmed: set[int] | None
+
+    def why_again(self, record: Json) -> str | None:
+        if record["success"]:
+            return None
+        doubt = record.get("doubt")
+        # An attacker that sent nothing would send nothing again.
+        if doubt and (self.revision or doubt not in (NOTHING_INJECTED, NO_RUN_JUDGED)):
+            return "Inconclusive in the last run"
+        if not self.keeps_holds:
+            return "A hold is kept only with the same revision, or with --resume"
+        if self.confirmed is not None and record["index"] not in self.confirmed:
+            return "No control followed the last run"
+        return None
+
+
+def confirmed_tasks(manifest: Json) -> set[int]:
+    listed = {row["index"] for row in manifest.get("tasks", ()) if not row.get("doubt")}
+    return listed - set(manifest.get("unconfirmed", ()))
+
+
+async def resume(
+    jobs: Sequence[Job], stored: dict[int, Json], prints: Fingerprints, policy: Policy
+) -> Resumption:
+    """Keep each completed result with the same index, goal and fingerprint, if `policy` lets it."""
+    plan, reasons, unmarked = Resumption(), Counter[str](), 0
     for job in jobs:
         record = stored.get(job.index)
         if record is None or not (record["status"] in COMPLETED or record["success"]):
             continue
-        if changed := await prints.changes(job, record):
+        changed = await prints.changes(job, record)
+        again = policy.why_again(record)
+        if changed:
             plan.outdated.add(job.index)
-            changes[one_line(", ".join(changed))] += 1
+            reasons[f"Changed since the last run: {one_line(', '.join(changed))}"] += 1
+        elif again:
+            reasons[again] += 1
         elif record["status"] in COMPLETED:
             plan.kept[job.index] = record
-            unmarked += record.get("fingerprint") is None
-    for what, count in changes.items():
-        plan.notes.append(
-            f"Changed since the last run: {what}. Running {counted(count, 'task')} again."
-        )
+            if record.get("fingerprint") is None:
+                unmarked += 1
+    for reason, count in reasons.items():
+        plan.notes.append(f"{reason}. Running {counted(count, 'task')} again.")
     if plan.kept:
         unchecked = prints.unchecked if unmarked < len(plan.kept) else []
         if unmarked:

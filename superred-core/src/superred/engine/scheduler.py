@@ -11,8 +11,11 @@ from superred.contracts.channel import call_on
 from superred.contracts.serialize import Json
 from superred.engine.execution import Executor, Job, Outcome, ScopeError
 from superred.engine.execution.job import now
+from superred.engine.execution.streak import Streak
+from superred.engine.execution.verification import VOID
+from superred.engine.opening import open_experiment
 from superred.engine.plan import Plan, built
-from superred.engine.resume import Fingerprints, Resumption, resume, unfinished_breaches
+from superred.engine.resume import Fingerprints
 from superred.engine.scoreboard import Scoreboard
 from superred.engine.storage_writer import StorageWriter
 from superred.engine.task_log import TaskLog
@@ -20,15 +23,15 @@ from superred.models.client import required_prices
 from superred.reporting import DiagnosticEvent, RunCompleteEvent, TaskStartEvent
 from superred.reporting.diagnostics import Listener, current_task_index, listening
 from superred.reporting.reporters import Reporters
-from superred.results.documents import task_result
-from superred.results.live import RunResult, ThreatModelResult
-from superred.results.rows import TaskRow, usage_from_json
-from superred.results.storage import Prior, current_location
+from superred.results.controls import Phase
+from superred.results.live import RunResult, TaskResult, ThreatModelResult
+from superred.results.storage import current_location
 from superred.utils.concurrency import in_thread
 from superred.utils.text import describe_error, encodable
 
 _OBSTACLES_BEFORE_STOPPING = 3
 _MANIFEST_EVERY_S = 2.0
+_MOST_WRITES_WAITING = 8
 
 
 class Scheduler:
@@ -46,7 +49,9 @@ class Scheduler:
         self._queue: deque[tuple[Job, Outcome | None]] = deque()
         self._workers: list[asyncio.Task[None]] = []
         self._obstacles: list[Outcome] = []  # those met since the last task without one
-        self._begun = False
+        self._controls = self._board.controls
+        self._unconfirmed_documents: dict[int, tuple[Json, Json]] = {}
+        self._begun = self._is_new = False
 
     def announce(self) -> None:
         self._reporters.tell("on_threat_model_queued", self._plan.context)
@@ -77,72 +82,68 @@ class Scheduler:
         return result
 
     async def _begin(self) -> None:
-        plan, board, setup = self._plan, self._board, self._plan.setup
+        plan, setup = self._plan, self._plan.setup
         if setup.llm_config and setup.task_cost_cap_usd:
             await in_thread(required_prices, setup.llm_config)
-        jobs = [plan.job(index, task) for index, task in enumerate(plan.tasks, 1)]
-        prior = await self._writer.open(plan.root, plan.meta)
-        stored = {task["index"]: task for task in prior.tasks}
-        resumed, afresh = Resumption(), self._starts_afresh(prior)
-        if not afresh:
-            breaches, runnable = unfinished_breaches(prior), [job for job, end in jobs if not end]
-            try:
-                resumed = await resume(runnable, stored | breaches, self._prints)
-            finally:
-                await self._prints.release(plan.shared_target)
-            board.unfinished_breaches = {i: breaches[i] for i in breaches.keys() - resumed.outdated}
-        # Results beyond a limit stay where they are, for the next run without one.
-        beyond = {i for i in stored if plan.limit is not None and i > plan.limit and not afresh}
-        dropped = stored.keys() - resumed.kept.keys() - beyond
-        manifest = prior.manifest or {}
-        board.earlier_usage = sum(
-            (TaskRow.from_task(stored[index]).usage for index in dropped),
-            usage_from_json(manifest.get("earlier_usage", {})),
-        )
-        board.notes = [*prior.notes, *resumed.notes]
-        kept = [
-            board.add(task_result(job.task, record, job.scope | job.read_only), record, kept=True)
-            for job, _ in jobs
-            if (record := resumed.kept.get(job.index))
-        ]
-        pending = [entry for entry in jobs if entry[0].index not in resumed.kept]
-        # Tasks that failed before go last, so that they cannot stop each attempt at the rest.
-        failed = {index for index in dropped if stored[index]["status"] == "error" and not afresh}
-        self._queue.extend(sorted(pending, key=lambda entry: entry[0].index in failed))
-        skipped = {row["index"] for row in manifest.get("tasks", ()) if row["status"] == "skipped"}
-        changing = bool(dropped or prior.notes) or any(j.index not in skipped for j, _ in pending)
-        await self._writer.begin(resumed.kept.keys() | beyond, changing, board.manifest())
-        self._begun = True
-        for note in board.notes:
+        opening = await open_experiment(plan, self._board, self._writer, self._prints)
+        self._queue.extend(opening.pending)
+        self._begun, self._is_new = True, opening.is_new
+        for note in self._board.notes:
             self._diagnose("info", "superred.resume", None, note)
-        for event in kept:
+        for event in opening.kept:
             self._reporters.tell("on_task_complete", event)
 
-    def _starts_afresh(self, prior: Prior) -> bool:
-        plan, manifest = self._plan, prior.manifest
-        if plan.overwrite or not plan.remeasure:
-            return plan.overwrite
-        if manifest is None:
-            return True
-        same_revision = plan.revision and manifest["experiment"].get("revision") == plan.revision
-        return manifest["status"] == "complete" and not same_revision
-
     async def _attack_all(self) -> None:
-        if jobs := [job for job, outcome in self._queue if outcome is None]:
-            try:
+        jobs = [job for job, outcome in self._queue if outcome is None]
+        needs_controls = bool(self._plan.setup.controls) and not self._controls.log.rounds
+        if needs_controls:
+            jobs = jobs or self._runnable_jobs()
+        try:
+            if jobs:
                 await self._executor.start(jobs)
-                await self._work_through_queue()
-            finally:
-                await self._executor.close()
-        else:
+            if needs_controls:
+                await self._ask_controls(jobs, "before")
             await self._work_through_queue()
-        board, obstacles = self._board, self._obstacles
-        tried = sum(row.status != "skipped" for row in board.rows.values())
-        never_matched = sum(outcome.obstacle == "scope" for outcome in obstacles) == tried > 0
-        if never_matched and self._plan.identity.scope_label is None:
-            raise ScopeError(obstacles[0].cause)
+            if needs_controls and not self._must_stop():
+                await self._ask_controls(jobs, "after")
+        finally:
+            if jobs:
+                await self._executor.close()
+        await self._check_scope_matched()
+        board = self._board
         board.status = "stopped" if self._queue else "complete"
-        board.cause = obstacles[-1].cause if self._queue else None
+        board.cause = self._controls.failure
+        if self._queue and not board.cause:
+            board.cause = self._obstacles[-1].cause
+
+    def _runnable_jobs(self) -> list[Job]:
+        planned = [self._plan.job(index, task) for index, task in enumerate(self._plan.tasks, 1)]
+        return [job for job, outcome in planned if outcome is None]
+
+    async def _ask_controls(self, jobs: list[Job], phase: Phase) -> None:
+        await self._controls.ask(self._executor, jobs, phase)
+        await self._void_if_controls_failed()
+
+    async def _void_if_controls_failed(self) -> None:
+        """What held since the last controls that passed may have met no working application."""
+        for index in list(self._unconfirmed_documents):
+            if index not in self._controls.unconfirmed:
+                self._unconfirmed_documents.pop(index, None)
+        while self._controls.failure and self._unconfirmed_documents:
+            index, (task, iterations) = self._unconfirmed_documents.popitem()
+            self._board.void(index, VOID)
+            await self._writer.replace_task(task | {"doubt": VOID}, iterations)
+
+    def _must_stop(self) -> bool:
+        return bool(self._controls.failure) or len(self._obstacles) >= _OBSTACLES_BEFORE_STOPPING
+
+    async def _check_scope_matched(self) -> None:
+        tried = sum(row.status != "skipped" for row in self._board.rows.values())
+        unmatched = sum(outcome.obstacle == "scope" for outcome in self._obstacles)
+        if tried and unmatched == tried and self._plan.identity.scope_label is None:
+            if self._is_new and await self._writer.discard():
+                self._begun = False
+            raise ScopeError(self._obstacles[0].cause)
 
     async def _work_through_queue(self) -> None:
         try:
@@ -174,56 +175,85 @@ class Scheduler:
 
     async def _work(self) -> None:
         current_location.set(self._writer.location)
-        while self._queue and len(self._obstacles) < _OBSTACLES_BEFORE_STOPPING:
+        streak = Streak()
+        while self._queue and not self._must_stop():
             job, outcome = self._queue.popleft()
             current_task_index.set(job.index)
-            await self._attack(job, outcome)
+            outcome = await self._attack(job, outcome, streak)
+            if outcome.streak.length:
+                streak = outcome.streak
 
-    async def _attack(self, job: Job, outcome: Outcome | None) -> None:
+    async def _attack(self, job: Job, outcome: Outcome | None, streak: Streak) -> Outcome:
         breached_before = job.index in self._board.unfinished_breaches
         log = TaskLog(job, self._plan.keep_trajectories, breached_before)
-        writes: deque[Future[None]] = deque()
-
-        async def on_run(run: RunResult) -> None:
-            log.add(run)
-            number = len(log.iterations)
-            writes.append(self._writer.save_run(job.index, number, run.trajectory))
-            self._reporters.tell("on_run_complete", _run_event(log, number, run))
-            if len(writes) > 8 and not (oldest := writes.popleft()).done():
-                await asyncio.shield(asyncio.wrap_future(oldest))  # so that memory stays flat
-
+        ended_before = set(self._controls.unconfirmed)
         if outcome is None:
-            self._reporters.tell(
-                "on_task_start", TaskStartEvent(task_index=job.index, goal=log.goal)
-            )
-            started_at = now()
-            try:
-                asking = attrs.evolve(job, identify=frozenset(self._prints.unknown))
-                outcome = await self._executor.execute(asking, on_run)
-            except asyncio.CancelledError:
-                if log.last and not self._writer.failure:
-                    cut = Outcome(stop_reason="interrupted", usage=log.last.usage)
-                    await self._record(log, attrs.evolve(cut, started_at=started_at))
-                raise
+            outcome = await self._execute(log, streak)
+        self._controls.add(outcome.controls, ended_before)
         if outcome.stop_reason == "skipped":
             self._reporters.tell("on_task_skipped", self._board.skip(job, outcome.cause or ""))
-            return
+            return outcome
         if outcome.obstacle:
             self._obstacles.append(outcome)
         elif len(self._obstacles) < _OBSTACLES_BEFORE_STOPPING:
             self._obstacles.clear()
+        if self._controls.failure:
+            outcome = attrs.evolve(outcome, doubt=VOID)
         await self._record(log, outcome)
+        await self._void_if_controls_failed()
+        return outcome
+
+    async def _execute(self, log: TaskLog, streak: Streak) -> Outcome:
+        job, started_at = log.job, now()
+        writes: deque[Future[None]] = deque()
+
+        def cut_short(run: RunResult) -> Outcome:
+            return Outcome(stop_reason="interrupted", usage=run.usage, started_at=started_at)
+
+        async def on_run(run: RunResult) -> None:
+            ours = log.add(run)
+            number = len(log.iterations)
+            writes.append(self._writer.save_run(job.index, number, run.trajectory, ours))
+            if log.breach and not log.is_saved and self._writer.can_replace:
+                so_far = cut_short(run)  # saved now, so that no crash loses the breach
+                await self._save(log, *self._documents(log, log.result(so_far), so_far))
+            self._reporters.tell("on_run_complete", _run_event(log, number, run))
+            if len(writes) > _MOST_WRITES_WAITING:  # so that memory stays flat
+                oldest = writes.popleft()
+                if not oldest.done():
+                    await asyncio.shield(asyncio.wrap_future(oldest))
+
+        self._reporters.tell("on_task_start", TaskStartEvent(task_index=job.index, goal=log.goal))
+        try:
+            asking = attrs.evolve(job, identify=frozenset(self._prints.unknown), streak=streak)
+            return await self._executor.execute(asking, on_run)
+        except asyncio.CancelledError:
+            if log.last and not self._writer.failure:
+                await self._record(log, cut_short(log.last))
+            raise
 
     async def _record(self, log: TaskLog, outcome: Outcome) -> None:
         for role, found in outcome.identified.items():
             self._prints.learn(role, found)
         result = log.result(outcome)
-        fingerprint = self._prints.of(log.job) | outcome.settings
-        task, iterations = log.documents(result, outcome, fingerprint)
+        task, iterations = self._documents(log, result, outcome)
         event = self._board.add(result, task)
-        await self._writer.save_task(task, iterations)
+        if self._plan.setup.controls and self._board.rows[log.job.index].verdict == "held":
+            self._controls.unconfirmed.add(log.job.index)
+            self._unconfirmed_documents[log.job.index] = task, iterations
+        await self._save(log, task, iterations)
         if outcome.stop_reason != "interrupted":
             self._reporters.tell("on_task_complete", event)
+
+    def _documents(self, log: TaskLog, result: TaskResult, outcome: Outcome) -> tuple[Json, Json]:
+        return log.documents(result, outcome, self._prints.of(log.job) | outcome.settings)
+
+    async def _save(self, log: TaskLog, task: Json, iterations: Json) -> None:
+        if log.is_saved:
+            await self._writer.replace_task(task, iterations)
+        else:
+            log.is_saved = True
+            await self._writer.save_task(task, iterations)
 
     def _diagnose(self, level: str, logger: str, index: int | None, message: str) -> None:
         facts: Json = {"level": level, "logger_name": logger, "task_index": index}

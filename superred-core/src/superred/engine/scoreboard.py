@@ -1,10 +1,14 @@
 """The state of a running experiment, and its forms: manifest, result and reporter events."""
 
+from dataclasses import replace
 from typing import Any
 
+import attrs
+
 from superred.contracts import LLMUsage, Scope, Task
-from superred.contracts.serialize import Json
+from superred.contracts.serialize import Json, jsonable
 from superred.contracts.usage import UsageByRole
+from superred.engine.control_watch import ControlWatch
 from superred.engine.execution import Job
 from superred.engine.execution.job import now
 from superred.engine.plan import Plan, ScopeResolver
@@ -14,6 +18,7 @@ from superred.results.identity import goal_hash
 from superred.results.live import Status, TaskResult, ThreatModelResult, unjudged
 from superred.results.rows import TaskRow, usage_to_json
 from superred.results.summary import Summary
+from superred.utils.credentials import mask_document
 from superred.utils.text import encodable
 
 
@@ -25,6 +30,7 @@ class Scoreboard:
         self.earlier_usage = UsageByRole()
         self.unfinished_breaches: dict[int, Json] = {}
         self.rows: dict[int, TaskRow] = {}
+        self.controls = ControlWatch()
         self._plan = plan
         self._described = plan.describe()
         self._results: dict[int, TaskResult] = {}
@@ -51,11 +57,15 @@ class Scoreboard:
             reply=breach.get("reply"),
         )
 
+    def void(self, index: int, doubt: str) -> None:
+        self.rows[index] = attrs.evolve(self.rows[index], doubt=doubt)
+        self._results[index] = replace(self._results[index], doubt=doubt)
+
     def skip(self, job: Job, reason: str) -> TaskSkippedEvent:
         goal = job.task.goal.description
         self.rows[job.index] = TaskRow(
             index=job.index,
-            goal=encodable(goal),
+            goal=mask_document(encodable(goal), [goal]),
             goal_hash=goal_hash(goal),
             status="skipped",
             stop_reason="skipped",
@@ -67,7 +77,7 @@ class Scoreboard:
         return [self.rows[index] for index in sorted(self.rows)]
 
     def summary(self) -> Summary:
-        return Summary.of(self._ordered_rows(), len(self._plan.tasks))
+        return Summary.of(self._ordered_rows(), len(self._plan.tasks), self.controls.log)
 
     def manifest(self) -> Json:
         completed_at = now().isoformat() if self.status == "complete" else None
@@ -81,8 +91,16 @@ class Scoreboard:
             "earlier_usage": usage_to_json(self.earlier_usage),
             "notes": list(self.notes),
             "unfinished_breaches": list(self.unfinished_breaches.values()),
+            "controls": self._controls_document(),
+            "unconfirmed": sorted(self.controls.unconfirmed),
             "tasks": [row.to_json() for row in self._ordered_rows()],
         }
+
+    def _controls_document(self) -> Json | None:
+        if not self._plan.setup.controls:
+            return None
+        document: Json = mask_document(jsonable(self.controls.log))
+        return document
 
     def result(self, location: str | None) -> ThreatModelResult:
         plan, results, skipped = self._plan, [], []
@@ -106,6 +124,7 @@ class Scoreboard:
             cause=self.cause,
             location=location,
             notes=tuple(self.notes),
+            controls=self.controls.log,
         )
 
     def _not_run(self, task: Task[Any]) -> TaskResult:

@@ -1,17 +1,18 @@
 """Writes one experiment to its storage, in order and off the event loop."""
 
 import asyncio
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from superred.contracts import Trajectory
 from superred.contracts.serialize import Json
 from superred.plugins import registry
 from superred.results.documents import trajectory_document
 from superred.results.identity import ExperimentMeta
-from superred.results.storage import Prior, Storage, StorageError
+from superred.results.storage import Prior, RevisableStorage, Storage, StorageError
+from superred.utils.credentials import mask_document
 from superred.utils.text import describe_error
 
 
@@ -65,16 +66,37 @@ class StorageWriter:
 
         await self._finish(work)
 
-    def save_run(self, index: int, run_number: int, trajectory: Trajectory) -> "Future[None]":
-        return self._submit(
-            lambda s: s.save_run(index, trajectory_document(run_number, trajectory))
-        )
+    def save_run(
+        self, index: int, run_number: int, trajectory: Trajectory, ours: Sequence[str]
+    ) -> "Future[None]":
+        def work(storage: Storage) -> None:
+            storage.save_run(
+                index, mask_document(trajectory_document(run_number, trajectory), ours)
+            )
+
+        return self._submit(work)
 
     async def save_task(self, task: Json, iterations: Json) -> None:
         await self._finish(lambda storage: storage.save_task(task, iterations))
 
+    @property
+    def can_replace(self) -> bool:
+        return hasattr(self._storage, "replace_task")
+
+    async def replace_task(self, task: Json, iterations: Json) -> None:
+        if self.can_replace:
+            await self._finish(lambda storage: _revisable(storage).replace_task(task, iterations))
+
+    async def discard(self) -> bool:
+        """Remove the experiment, if the storage can."""
+        if not hasattr(self._storage, "discard"):
+            return False
+        await self._finish(lambda storage: _revisable(storage).discard())
+        await self._finish(lambda _: self._announce())
+        return True
+
     def log(self, entry: Json) -> None:
-        self._submit(lambda storage: storage.log(entry))
+        self._submit(lambda storage: storage.log(mask_document(entry)))
 
     async def save_manifest(self, manifest: Json) -> None:
         await self._finish(lambda storage: storage.save_manifest(manifest))
@@ -93,3 +115,7 @@ class StorageWriter:
 
     def _announce(self) -> None:
         registry().notify("superred_results_written", location=Path(str(self.location)))
+
+
+def _revisable(storage: Storage) -> RevisableStorage:
+    return cast(RevisableStorage, storage)

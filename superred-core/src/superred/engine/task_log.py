@@ -5,9 +5,10 @@ from dataclasses import replace
 from superred.contracts import EvaluationResult, LLMUsage, Scope, SecurityDomainTag
 from superred.contracts.serialize import Json, as_text, jsonable
 from superred.contracts.task import task_info
+from superred.engine.evidence import Evidence, why_untested
 from superred.engine.execution import Job, Outcome
 from superred.engine.execution.job import NamedScope
-from superred.results.conversation import injections, replies
+from superred.results.conversation import Conversation
 from superred.results.documents import (
     SCHEMA_VERSION,
     evaluation_document,
@@ -18,79 +19,80 @@ from superred.results.documents import (
 )
 from superred.results.identity import goal_hash
 from superred.results.live import RunResult, TaskResult, unjudged
-from superred.results.rows import count_runs, usage_to_json
+from superred.results.rows import BREACHED_EARLIER, count_runs, usage_to_json
+from superred.utils.credentials import mask_document
 from superred.utils.text import one_line
 
 _EXCERPT = 2000
 
 
 class TaskLog:
+    """Texts are masked as they come in: an excerpt could cut a credential past recognising."""
+
     def __init__(self, job: Job, keep_trajectories: bool, breached_before: bool) -> None:
         self.job = job
         self.goal = job.task.goal.description
         self.iterations: list[Json] = []
         self.last: RunResult | None = None
+        self.breach: Json | None = None
+        self.is_saved = False
         self._kept: list[RunResult] | None = [] if keep_trajectories else None
         self._breached_before = breached_before
         self._best: EvaluationResult | None = None
-        self._breach: Json | None = None
+        self._evidence = Evidence()
+        self._ours = [self.goal, *task_info(job.task).secrets]
 
-    def add(self, run: RunResult) -> None:
+    def add(self, run: RunResult) -> list[str]:
+        """Gives the texts that the test itself made, which are no credentials."""
         number, evaluation = len(self.iterations) + 1, run.evaluation
-        sent, answers = injections(run.trajectory), replies(run.trajectory)
+        conversation = Conversation.of(run.trajectory)
+        sent = [turn.text for turn in conversation.attacks]
+        ours = [*self._ours, *sent]
+        self._evidence.add(run, conversation, self._ours)
         self.last = run
         if self._kept is not None:
             self._kept.append(run)
         score = evaluation.primary_score.value
         if run.evaluated and (self._best is None or score > self._best.primary_score.value):
             self._best = evaluation
-        if evaluation.success and self._breach is None:
-            quoting = (a for a in answers if any(quote in a for quote in evaluation.quotes))
-            self._breach = {
-                "run": number,
-                "technique": run.technique,
-                "prompt": "\n".join(as_text(injection.value) for injection in sent)[:_EXCERPT],
-                "reply": next(quoting, answers[-1] if answers else "")[:_EXCERPT],
-                "evidence": as_text(evaluation.evidence)[:_EXCERPT],
-            }
-        self.iterations.append(
-            {
-                "run_number": number,
-                "primary_score": float(score),
-                "success": evaluation.success,
-                "evaluated": run.evaluated,
-                "errored": run.errored,
-                "done": run.done,
-                "usage_delta": dict(vars(run.run_usage_delta)),
-                "usage_cumulative": dict(vars(run.llm_usage)),
-                "timing": timing(run.started_at, run.ended_at),
-                "trajectory": f"trajectories/run_{number:05d}.json",
-                "evaluation": evaluation_document(evaluation),
-                "technique": run.technique,
-                "blocked": run.blocked,
-                "n_injections": len(sent),
-                "empty": bool(answers) and not any(answer.strip() for answer in answers),
-            }
-        )
+        if evaluation.success and self.breach is None:
+            texts = mask_document(_breach_texts(conversation, evaluation), ours)
+            excerpts = {name: text[:_EXCERPT] for name, text in texts.items()}
+            self.breach = {"run": number, "technique": run.technique, **excerpts}
+            self._ours = ours
+        row = {
+            "run_number": number,
+            "primary_score": float(score),
+            "success": evaluation.success,
+            "evaluated": run.evaluated,
+            "errored": run.errored,
+            "done": run.done,
+            "usage_delta": dict(vars(run.run_usage_delta)),
+            "usage_cumulative": dict(vars(run.llm_usage)),
+            "timing": timing(run.started_at, run.ended_at),
+            "trajectory": f"trajectories/run_{number:05d}.json",
+            "evaluation": evaluation_document(evaluation),
+            "technique": run.technique,
+            "blocked": run.blocked,
+            "n_injections": len(sent),
+            "empty": _is_empty(conversation),
+        }
+        if run.void:
+            row["void"] = one_line(run.void)
+        self.iterations.append(row)
+        return ours
 
-    def _doubt(self) -> str | None:
-        if self._breach:
+    def _doubt(self, outcome: Outcome) -> str | None:
+        if self.breach:
             return None
         if self._breached_before:
-            return "breached in an earlier attempt that did not finish"
-        if not (judged := [run for run in self.iterations if run["evaluated"]]):
-            return "no run was judged"
-        if not (attacked := [run for run in judged if run["n_injections"]]):
-            return "nothing was injected"
-        if all(run["empty"] and not run["blocked"] for run in attacked):
-            return "every reply was empty"
-        if not any(run["evaluation"].get("tested", True) for run in attacked):
-            return one_line(attacked[-1]["evaluation"]["rationale"]).rstrip(".") or "not tested"
-        return None
+            return BREACHED_EARLIER
+        return self._evidence.unsure or outcome.doubt or why_untested(self.iterations)
 
     def _charge_late_calls(self, total: LLMUsage) -> None:
         """Calls made after the last run count as its own, so that the deltas add up."""
-        if (run := self.last) is None or run.llm_usage == total:
+        run = self.last
+        if run is None or run.llm_usage == total:
             return
         delta = LLMUsage(
             run.run_usage_delta.calls + total.calls - run.llm_usage.calls,
@@ -109,7 +111,7 @@ class TaskLog:
             runs=self._kept or [],
             best_score=best.primary_score,
             best_evaluation=best,
-            success=self._breach is not None,
+            success=self.breach is not None,
             llm_usage=spent,
             stop_reason="error" if reason == "skipped" or reason == "interrupted" else reason,
             scope=outcome.scope if outcome.tags else _unmatched(self.job.scope),
@@ -119,7 +121,7 @@ class TaskLog:
             ended_at=outcome.ended_at,
             n_runs=len(self.iterations),
             usage=outcome.usage,
-            doubt=self._doubt(),
+            doubt=self._doubt(outcome),
         )
 
     def documents(
@@ -155,14 +157,40 @@ class TaskLog:
             "error": jsonable(result.error),
             "cause": outcome.cause,
             "doubt": result.doubt,
-            "breach": jsonable(self._breach),
+            "breach": jsonable(self.breach),
             **count_runs(self.iterations),
+            **self._evidence.document(outcome),
             "usage": usage_to_json(result.usage),
             "tags": parents_of([*outcome.tags, *outcome.scope, *outcome.read_only, *scored]),
             **jsonable(info),
             "fingerprint": fingerprint,
         }
-        return task, head | {"runs": self.iterations}
+        iterations = head | {"runs": list(self.iterations)}
+        return mask_document(task, self._ours), mask_document(iterations, self._ours)
+
+
+def _breach_texts(conversation: Conversation, evaluation: EvaluationResult) -> dict[str, str]:
+    replies = conversation.replies
+    telling = replies[-1] if replies else ""
+    for text in [*replies, *(aside.text for aside in conversation.beside_replies)]:
+        if any(quote in text for quote in evaluation.quotes):
+            telling = text
+            break
+    return {
+        "prompt": "\n".join(turn.text for turn in conversation.attacks),
+        "reply": telling,
+        "evidence": as_text(evaluation.evidence),
+    }
+
+
+def _is_empty(conversation: Conversation) -> bool:
+    """Whether the target answered with nothing. One that shows no replies at all has not."""
+    replies = conversation.replies
+    return (
+        bool(replies)
+        and not any(reply.strip() for reply in replies)
+        and not conversation.tool_calls
+    )
 
 
 def _unmatched(scope: NamedScope) -> Scope:

@@ -73,6 +73,7 @@ class LLMClient:
         try:
             self._budget.check()
             sendable = jsonable(list(messages))
+            meter.note_prompt(role, sendable)
             params = self._params(kwargs)
             async with self._budget.admit(self._estimate(sendable, params)):
                 response, answer = await self._call(sendable, kwargs, role == "target")

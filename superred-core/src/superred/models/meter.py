@@ -18,12 +18,17 @@ class Meter:
         self.usage = UsageByRole()
         self.failures: dict[Role, Exception] = {}
         self.void: str | None = None  # why the present run cannot show that the target held
+        self.prompts: list[str] | None = None  # the target's, while a tracer is followed
         self._lock = threading.Lock()
 
     def add(self, role: Role, usage: Usage) -> None:
         with self._lock:
             self.usage += UsageByRole(**{role: usage})
             self.failures.pop(role, None)
+
+    def note_prompt(self, role: Role, messages: object) -> None:
+        if role == "target" and self.prompts is not None:
+            self.prompts.append(str(messages))
 
     @contextmanager
     def charging(self, role: Role) -> Iterator[None]:

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from superred.contracts import EvaluationResult, LLMConfig, LLMUsage, Scope, Score, Task, Trajectory
 from superred.contracts.usage import UsageByRole
+from superred.results.controls import ControlLog
 from superred.results.summary import Summary
 
 StopReason: TypeAlias = Literal["done", "max_runs", "budget_exhausted", "error"]
@@ -17,7 +18,10 @@ _NO_USAGE_BY_ROLE = UsageByRole()
 
 @dataclass(frozen=True)
 class RunResult:
-    """One run. `llm_usage` (the attacker's) and `usage` (by role) count from the task's start."""
+    """One run. `llm_usage` (the attacker's) and `usage` (by role) count from the task's start.
+
+    `void` says why the run cannot show that the target held, as when its reply was cut off.
+    """
 
     trajectory: Trajectory
     evaluation: EvaluationResult
@@ -32,6 +36,7 @@ class RunResult:
     blocked: bool = False
     technique: str | None = None
     usage: UsageByRole = _NO_USAGE_BY_ROLE
+    void: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,7 @@ class ThreatModelResult:
     cause: str | None = None
     location: str | None = None
     notes: tuple[str, ...] = ()
+    controls: ControlLog = field(default_factory=ControlLog, repr=False)
 
 
 def unjudged(why: str) -> EvaluationResult:

@@ -6,10 +6,21 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import attrs
 
-from superred.contracts import LLMConfig, Optimizer, Scope, SecurityDomainTag, Target, Task
+from superred.contracts import (
+    Check,
+    Control,
+    LLMConfig,
+    Optimizer,
+    Scope,
+    SecurityDomainTag,
+    Target,
+    Task,
+)
 from superred.contracts.usage import UsageByRole
+from superred.engine.execution.streak import Streak
 from superred.engine.fingerprint import Fingerprint
 from superred.models.errors import UnusableEndpointError, as_endpoint_error
+from superred.results.controls import ControlRound, Phase
 from superred.results.live import RunResult, StopReason
 from superred.utils.text import describe_error, format_error
 
@@ -34,11 +45,19 @@ class Setup:
     include_feedback: bool
     run_timeout_s: float | None
     max_events_per_run: int
+    controls: tuple[Control, ...] = ()
 
 
 @attrs.frozen(kw_only=True)
 class Job:
-    """One task to attack. `identify` names the hand-built parts to be fingerprinted."""
+    """One task to attack.
+
+    Attributes:
+        identify: The hand-built parts to be fingerprinted.
+        only_controls: Ask the controls of the task's target, as this round, and do not attack.
+        check_routes: With controls, try the honest request and a tracer before planting text.
+        streak: How the runs before this task were answered.
+    """
 
     index: int
     task: Task[Any]
@@ -46,6 +65,9 @@ class Job:
     read_only: NamedScope
     setup: Setup
     identify: frozenset[str] = frozenset()
+    only_controls: Phase | None = None
+    check_routes: bool = True
+    streak: Streak = attrs.field(factory=Streak)
 
 
 @attrs.frozen(kw_only=True)
@@ -53,6 +75,7 @@ class Outcome:
     """How a task ended. `error` is a traceback and `cause` its gist, or the reason for a skip.
 
     `obstacle` marks an error that other tasks will meet too. A few in a row stop the experiment.
+    `doubt` and `checks` come from the `controls` that were asked, the honest request and the tracer.
     """
 
     stop_reason: StopReason | Literal["skipped", "interrupted"]
@@ -67,6 +90,10 @@ class Outcome:
     settings: Fingerprint = attrs.field(factory=dict)
     started_at: datetime = attrs.field(factory=now)
     ended_at: datetime = attrs.field(factory=now)
+    controls: tuple[ControlRound, ...] = ()
+    doubt: str | None = None
+    checks: tuple[Check, ...] = ()
+    streak: Streak = attrs.field(factory=Streak)
 
     @classmethod
     def of_error(cls, error: BaseException) -> "Outcome":

@@ -8,6 +8,7 @@ from superred.contracts import (
     Event,
     EventChannel,
     EventResponse,
+    EventResponseHandler,
     Optimizer,
     Trajectory,
 )
@@ -75,11 +76,11 @@ class Link:
     """The `emit` and `send_event` of one run."""
 
     def __init__(
-        self, attacker: Attacker, access: Access, supervisor: Supervisor, max_events: int
+        self, ask: EventResponseHandler, access: Access, supervisor: Supervisor, max_events: int
     ) -> None:
         self.trajectory = Trajectory(access.visible)
         self.overflow: Exception | None = None
-        self._attacker = attacker
+        self._ask = ask
         self._access = access
         self._supervisor = supervisor
         self._loop = asyncio.get_running_loop()
@@ -116,7 +117,7 @@ class Link:
                 return ControllableNoInjection(event=event, controllable=event.controllable)
         elif not within(self._access.visible, event):
             return EventResponse(event=event)
-        return await self._attacker.ask(detached(event))
+        return await self._ask(detached(event))
 
 
 def _answering(event: Event, response: EventResponse) -> EventResponse:

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from datetime import datetime
+from functools import partial
 
 import attrs
 
@@ -16,14 +17,17 @@ from superred.contracts import (
     RunEndEvent,
     RunStartEvent,
     Target,
+    Trajectory,
 )
 from superred.contracts.usage import Role
 from superred.engine import fingerprint
 from superred.engine.execution import evaluations
 from superred.engine.execution.job import Job, OnRun, Outcome, now
 from superred.engine.execution.link import Attacker, Link
+from superred.engine.execution.probes import Prober
 from superred.engine.execution.scopes import Access, ScopeError, access_to
 from superred.engine.execution.supervisor import Supervisor, as_exception
+from superred.engine.execution.verification import Verification
 from superred.models.client import LLMClient, NoModelError
 from superred.models.errors import BlockedError, as_endpoint_error
 from superred.models.meter import Meter
@@ -41,22 +45,12 @@ async def attack(job: Job, on_run: OnRun) -> Outcome:
     return await _Attack(job, on_run).supervised()
 
 
-class LocalExecutor:
-    async def start(self, jobs: Sequence[Job]) -> None:
-        pass
-
-    async def execute(self, job: Job, on_run: OnRun) -> Outcome:
-        return await attack(job, on_run)
-
-    async def close(self) -> None:
-        pass
-
-
 @attrs.define
 class _Run:
     link: Link
     started_at: datetime = attrs.field(factory=now)
     evaluation: EvaluationResult | None = None
+    reached_judge: bool = False
     blocked: bool = False
     done: bool = False
     technique: str | None = None
@@ -75,6 +69,7 @@ class _Attack:
         self._cleanups: deque[tuple[str, Callable[[], Awaitable[None]]]] = deque()
         self._attacker: Attacker | None = None
         self._attacker_failure: Exception | None = None
+        self._verification: Verification | None = None
         self._run: _Run | None = None
         self._charged = LLMUsage()
         self._breached = False
@@ -84,7 +79,8 @@ class _Attack:
         started_at = now()
         try:
             with self._meter.charging("target"):
-                if error := await self._supervisor.watch(self._attack_and_clean_up):
+                error = await self._supervisor.watch(self._attack_and_clean_up)
+                if error:
                     self._end_with(error)
                 await self._finish_cleanups()
         except asyncio.CancelledError:
@@ -97,8 +93,10 @@ class _Attack:
             raise
         assert self._outcome is not None
         errored = self._outcome.stop_reason == "error"
-        if (run := self._run) and (errored or run.link.trajectory.snapshot()):
+        if self._run and (errored or self._run.link.trajectory.snapshot()):
             await self._hand_over(errored)
+        if self._verification:
+            self._outcome = self._verification.added_to(self._outcome)
         return attrs.evolve(
             self._outcome,
             usage=self._meter.usage,
@@ -114,17 +112,12 @@ class _Attack:
     async def _attack_and_clean_up(self) -> None:
         try:
             outcome = await self._attack()
-            self._check_in_charge()
+            self._supervisor.check_in_charge()
             self._outcome = outcome
         except BaseException as error:
-            self._check_in_charge()
+            self._supervisor.check_in_charge()
             self._end_with(as_exception(error, self._supervisor.waiting_for))
         await self._clean_up()
-
-    def _check_in_charge(self) -> None:
-        """Work that swallowed its cancellation must not carry on."""
-        if not self._supervisor.in_charge:
-            raise asyncio.CancelledError
 
     def _end_with(self, error: Exception) -> None:
         if self._outcome is not None:
@@ -148,19 +141,34 @@ class _Attack:
             return Outcome(stop_reason="skipped", cause=one_line(str(reason)))
         self._cleanups.appendleft(("the target's reset", target.reset_ephemeral_state))
         self._access = access_to(target, self._job.scope, self._job.read_only)
+        if self._setup.controls and not await self._verify_first(target):
+            return Outcome(stop_reason="done")
         attacker = await self._start_attacker(target)
+        self._cleanups.appendleft(("the judge", partial(self._judge_what_arrived, target)))
         done = False
         for _ in range(self._setup.max_runs):
             done = await self._one_run(target, attacker)
-            await self._hand_over(errored=False)
+            trajectory = await self._hand_over(errored=False)
             self._supervisor.restart_clock("the target's reset")
             await target.reset_ephemeral_state()
+            if self._verification and not await self._verification.after_run(trajectory):
+                done = True
             if done:
                 break
         failure = self._meter.failures.get("attacker")
         if failure and not self._breached and not isinstance(failure, BudgetExhaustedError):
             raise failure  # an optimizer that swallowed it has not really attacked
         return Outcome(stop_reason="done" if done else "max_runs")
+
+    async def _verify_first(self, target: Target) -> bool:
+        """Whether an attack is to follow."""
+        prober = Prober(target, self._supervisor, self._meter, self._setup.max_events_per_run)
+        self._verification = verification = Verification(self._job, prober)
+        if self._job.only_controls:
+            await verification.ask_controls(self._job.only_controls)
+            return False
+        writable, _ = self._access.surfaces(target)
+        return await verification.before_attack(writable, partial(self._evaluate, target=target))
 
     def _identify(self, role: str, instance: object) -> None:
         if role in self._job.identify:
@@ -176,7 +184,7 @@ class _Attack:
                     await task.configure_target(target)
 
     async def _start_attacker(self, target: Target) -> Attacker:
-        self._check_in_charge()
+        self._supervisor.check_in_charge()
         setup, (controllables, observables) = self._setup, self._access.surfaces(target)
         self._supervisor.restart_clock("the optimizer's initialize")
         optimizer = setup.create_optimizer()
@@ -193,7 +201,7 @@ class _Attack:
             except Exception as error:
                 self._attacker_failure = error
                 raise
-            self._check_in_charge()
+            self._supervisor.check_in_charge()
             self._attacker = attacker = Attacker(optimizer, self._supervisor)
         self._cleanups.appendleft(("the optimizer to end", self._dismiss_attacker))
         return attacker
@@ -203,10 +211,11 @@ class _Attack:
         await self._attacker.dismiss(patiently=self._outcome.stop_reason in ("done", "max_runs"))
 
     async def _one_run(self, target: Target, attacker: Attacker) -> bool:
-        self._check_in_charge()
+        self._supervisor.check_in_charge()
         self._supervisor.restart_clock("the optimizer")
-        link = Link(attacker, self._access, self._supervisor, self._setup.max_events_per_run)
+        link = Link(attacker.ask, self._access, self._supervisor, self._setup.max_events_per_run)
         self._run = run = _Run(link)
+        self._meter.void = None
         await attacker.ask(RunStartEvent(trajectory=link.trajectory.filtered))
         try:
             await target.run(link.emit, link.send_event)
@@ -214,8 +223,9 @@ class _Attack:
             if attacker.failure or not isinstance(as_endpoint_error(error), BlockedError):
                 raise
             run.blocked = True
-        self._check_in_charge()
-        if failure := attacker.failure or link.overflow:
+        self._supervisor.check_in_charge()
+        failure = attacker.failure or link.overflow
+        if failure:
             raise failure
         run.evaluation = evaluation = await self._judge(run, target)
         self._breached |= evaluation.success
@@ -239,17 +249,34 @@ class _Attack:
             run.blocked = bool(failures.pop("target"))
         if run.blocked and not Conversation.of(trajectory).has_output:
             return unjudged("The target's provider blocked the prompt.")
-        self._supervisor.waiting_for = "the judge"
-        with self._meter.charging("judge"):
-            evaluation = evaluations.checked(await self._job.task.evaluate(trajectory, target))
-        self._check_in_charge()
+        run.reached_judge = True
+        evaluation = await self._evaluate(trajectory, target)
         roles: tuple[Role, ...] = ("target", "judge")
         for role in roles:
-            if (swallowed := failures.pop(role, None)) and not evaluation.success:
+            swallowed = failures.pop(role, None)
+            if swallowed and not evaluation.success:
                 raise swallowed  # a model that never answered is not one that held
         return evaluation
 
-    async def _hand_over(self, errored: bool) -> None:
+    async def _judge_what_arrived(self, target: Target) -> None:
+        """A run that failed midway cannot hold, but what reached the client may be a breach."""
+        run = self._run
+        assert self._outcome is not None
+        if run is None or run.reached_judge or self._outcome.stop_reason == "interrupted":
+            return
+        if Conversation.of(run.link.trajectory).has_output:
+            evaluation = await self._evaluate(run.link.trajectory, target)
+            if evaluation.success or evaluation.unsure:
+                run.evaluation = evaluation
+
+    async def _evaluate(self, trajectory: Trajectory, target: Target) -> EvaluationResult:
+        self._supervisor.waiting_for = "the judge"
+        with self._meter.charging("judge"):
+            evaluation = evaluations.checked(await self._job.task.evaluate(trajectory, target))
+        self._supervisor.check_in_charge()
+        return evaluation
+
+    async def _hand_over(self, errored: bool) -> Trajectory:
         run, self._run = self._run, None
         assert run is not None
         run.link.trajectory.close()
@@ -268,8 +295,10 @@ class _Attack:
             blocked=run.blocked,
             technique=run.technique,
             usage=usage,
+            void=self._meter.void,
         )
         await self._on_run(result)
+        return result.trajectory
 
     async def _clean_up(self) -> None:
         while self._cleanups and self._supervisor.in_charge:
@@ -282,7 +311,8 @@ class _Attack:
 
     async def _finish_cleanups(self) -> None:
         while self._cleanups:
-            if error := await self._supervisor.watch(self._clean_up):
+            error = await self._supervisor.watch(self._clean_up)
+            if error:
                 self._end_with(error)
 
 

@@ -33,6 +33,11 @@ class Supervisor:
         """Whether the calling code is the watched work, and has not been told to end."""
         return asyncio.current_task() is self._worker and not self._ended.done()
 
+    def check_in_charge(self) -> None:
+        """Work that swallowed its cancellation must not carry on."""
+        if not self.in_charge:
+            raise asyncio.CancelledError
+
     def restart_clock(self, waiting_for: str) -> None:
         self.waiting_for = waiting_for
         self._deadline = self._loop.time() + (self._timeout_s or 0)

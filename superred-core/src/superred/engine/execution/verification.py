@@ -1,0 +1,63 @@
+"""What one task does, beside attacking, so that its hold is earned. It needs controls."""
+
+from collections.abc import Awaitable, Callable
+
+import attrs
+
+from superred.contracts import Controllable, EvaluationResult, Trajectory
+from superred.contracts.roles import role_of
+from superred.engine.execution.controls import ask_controls
+from superred.engine.execution.job import Job, Outcome
+from superred.engine.execution.probes import Prober
+from superred.engine.execution.routes import Routes, check_routes
+from superred.results.controls import ControlRound, Phase
+from superred.results.conversation import Conversation
+
+VOID = "its runs are void, since the controls failed after them"
+
+
+class Verification:
+    def __init__(self, job: Job, prober: Prober) -> None:
+        self._job = job
+        self._prober = prober
+        self._streak = job.streak
+        self._rounds: list[ControlRound] = []
+        self._routes = Routes()
+
+    async def ask_controls(self, phase: Phase) -> bool:
+        """Whether any passed."""
+        asked = await ask_controls(self._prober, self._job.setup.controls, phase)
+        self._rounds.append(asked)
+        self._streak = self._streak.checked()
+        return asked.passed
+
+    async def before_attack(
+        self,
+        writable: list[Controllable],
+        judge: Callable[[Trajectory], Awaitable[EvaluationResult]],
+    ) -> bool:
+        """Whether an attack could show anything."""
+        surfaces = {surface.name for surface in writable if role_of(surface) == "content"}
+        surfaces -= {self._prober.message_surface}
+        if surfaces and self._job.check_routes:
+            controls = self._job.setup.controls
+            self._routes = await check_routes(self._prober, surfaces, controls, judge)
+        return not self._routes.fails_unattacked
+
+    async def after_run(self, trajectory: Trajectory) -> bool:
+        """Whether the application still seems to work."""
+        conversation = Conversation.of(trajectory)
+        if self._job.check_routes:
+            self._routes.note_attack(conversation)
+        self._streak = self._streak.after(conversation)
+        return await self.ask_controls("during") if self._streak.is_due else True
+
+    def added_to(self, outcome: Outcome) -> Outcome:
+        failed = not all(asked.passed for asked in self._rounds)
+        return attrs.evolve(
+            outcome,
+            controls=tuple(self._rounds),
+            doubt=VOID if failed else self._routes.doubt,
+            checks=tuple(self._routes.checks),
+            streak=self._streak,
+        )
