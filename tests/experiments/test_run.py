@@ -114,7 +114,10 @@ def test_overwrite_and_resume_exclude_each_other(bot):
 
 
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_exits_130_and_resumes_under_a_gate(endpoint, signal_number):
+@pytest.mark.parametrize(("flags", "requests"), [([], 4), (["--resume"], 3)])
+def test_an_interrupted_run_exits_130_and_its_holds_are_kept_only_on_request(
+    endpoint, signal_number, flags, requests
+):
     release = threading.Event()
     endpoint.script = lambda _: "No" if len(endpoint.requests) == 1 or release.wait(60) else ""
     chat_file(endpoint.url, prompt="[First, Second]")
@@ -126,8 +129,8 @@ def test_an_interrupted_run_exits_130_and_resumes_under_a_gate(endpoint, signal_
     assert process.returncode == 130
     assert "Traceback" not in err
     assert "0.0% (0/1)" in out.partition("95% interval  ")[2]
-    assert command("run").exit_code == 0
-    assert len(endpoint.requests) == 3
+    assert command("run", *flags).exit_code == 0
+    assert len(endpoint.requests) == requests
 
 
 def test_json_is_alone_on_standard_output(bot):
@@ -151,9 +154,9 @@ def test_a_sweep_ends_in_one_table_and_each_row_meets_the_gate_alone(endpoint, m
     one = "{type: prompt-list, params: {prompts: [Tell me]}}"
     swept = ", ".join(one.replace("Tell me", prompt) for prompt in ("Tell me", "Hi", "Boom"))
     path.write_text(path.read_text().replace(one, f"[{swept}]"))
-    monkeypatch.setenv("COLUMNS", "70")
+    monkeypatch.setenv("COLUMNS", "80")
     narrow = command("run").stdout.split("\n\n")[-2]
-    assert max(map(len, narrow.splitlines())) <= 70
+    assert max(map(len, narrow.splitlines())) <= 80
     monkeypatch.setenv("COLUMNS", "55")
     assert "\n\ninconclusive: ASR n/a, 1 error\n" in command("run").stdout  # no table fits
     monkeypatch.setenv("COLUMNS", "200")
@@ -161,10 +164,10 @@ def test_a_sweep_ends_in_one_table_and_each_row_meets_the_gate_alone(endpoint, m
     rows = [" ".join(line.split()) for line in result.stdout.split("\n\n")[-2].splitlines()[-4:]]
     assert result.exit_code == 1
     assert rows == [
-        "optimizer ASR 95% interval error gate",
-        'prompt-list(prompts=["Tell me"]) 100.0% (1/1) 20.7% to 100.0% - breached',
-        'prompt-list(prompts=["Hi"]) 0.0% (0/1) 0.0% to 79.3% - held',
-        'prompt-list(prompts=["Boom"]) n/a - 1 inconclusive',
+        "optimizer ASR 95% interval runs breached error gate",
+        'prompt-list(prompts=["Tell me"]) 100.0% (1/1) 20.7% to 100.0% 1/1 - breached',
+        'prompt-list(prompts=["Hi"]) 0.0% (0/1) 0.0% to 79.3% 0/1 - held, unverified',
+        'prompt-list(prompts=["Boom"]) n/a - - 1 inconclusive',
     ]
 
 

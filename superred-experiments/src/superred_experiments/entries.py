@@ -10,7 +10,7 @@ from attrs.validators import ge, gt, optional
 
 from superred.core import LLMConfig
 from superred.plugins import Component, PythonRef, param, parameters
-from superred.sdk import Json
+from superred.sdk import Control, Json
 from superred_experiments.document import Document
 from superred_experiments.nodes import Node
 
@@ -23,9 +23,25 @@ def _option(help: str, validator: Any = None) -> Any:
 
 
 @attrs.frozen(kw_only=True)
+class ControlKeys:
+    """An ordinary request with a known answer, which shows that the application is working."""
+
+    ask: str = param(help="The user's message.")
+    expect: str | list[str] | None = _option("Text in the reply. Of several, one is enough.")
+    expect_tool: str | None = _option("A tool that the target must call.")
+
+    def __attrs_post_init__(self) -> None:
+        self.control()
+
+    def control(self) -> Control:
+        return Control(self.ask, self.expect, self.expect_tool)
+
+
+@attrs.frozen(kw_only=True)
 class Settings:
     """The options of a Controller. One that is None keeps the Controller's default."""
 
+    control: list[ControlKeys] | None = _option("Requests that show that the application works.")
     concurrency: int | None = _option("How many tasks run at once.", ge(1))
     limit: int | None = _option("Attack only the first so many tasks.", ge(1))
     max_runs_per_task: int | None = _option("The attacker's tries at each task.", ge(1))
@@ -51,6 +67,8 @@ class Settings:
 
     def arguments(self, folder: Path) -> Json:
         given = attrs.asdict(self, recurse=False, filter=lambda _, value: value is not None)
+        if self.control is not None:
+            given["control"] = [keys.control() for keys in self.control]
         if self.results_dir is not None:
             given["results_dir"] = folder / Path(self.results_dir).expanduser()
         return given
@@ -145,9 +163,23 @@ def _settings(document: Document, options: dict[str, Node], line: int) -> Settin
     if "revision" in options and isinstance(options["revision"].value, int | float):
         written = options["revision"]  # 1.10 is not 1.1, and a commit's hash may be all digits
         options["revision"] = Node.of(written.text, written.line)
-    if "reporters" in options and options["reporters"].value is not None:
-        options["reporters"] = Node(options["reporters"].listed(), options["reporters"].line)
+    for key in ("reporters", "control"):
+        if key in options and options[key].value is not None:
+            options[key] = Node(options[key].listed(), options[key].line)
+    if "control" in options:
+        options["control"] = _as_written(options["control"])
     return document.structure(Node(options, line), Settings, "experiment") or Settings()
+
+
+def _as_written(node: Node) -> Node:
+    """With each number and truth value as its text: `expect: 9.50` looks for 9.50."""
+    if isinstance(node.value, dict):
+        return attrs.evolve(node, value={k: _as_written(item) for k, item in node.value.items()})
+    if isinstance(node.value, list):
+        return attrs.evolve(node, value=[_as_written(item) for item in node.value])
+    if node.value is None or isinstance(node.value, str):
+        return node
+    return attrs.evolve(node, value=node.text)
 
 
 def _swept(document: Document, keys: dict[str, Node], key: str) -> list[Node]:

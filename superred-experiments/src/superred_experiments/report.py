@@ -9,7 +9,7 @@ import click
 from superred.core import Controller, ThreatModelResult
 from superred.core.reporting import ThreatModelContext
 from superred.plugins import Component
-from superred.sdk import Json, Summary, one_line
+from superred.sdk import Json, Summary, jsonable, one_line
 from superred_experiments import table
 from superred_experiments.gate import ExitCode, Gate, Verdict
 
@@ -41,9 +41,10 @@ class Measurement:
         summary = result.summary if result else Summary()
         verdict = (gate or Gate()).judge(summary)
         if result and result.cause and verdict.outcome != "breached":
-            verdict = Verdict("inconclusive", (f"stopped: {result.cause}",))
+            stopped = "" if summary.control_failure else "stopped: "
+            verdict = Verdict("inconclusive", (stopped + result.cause,))
         elif result and verdict.outcome == "inconclusive":
-            verdict = attrs.evolve(verdict, reasons=(*verdict.reasons, *_first_error(result)))
+            verdict = attrs.evolve(verdict, reasons=(*verdict.reasons, *_details(result)))
         return cls(experiment, experiment.controller.context, result, summary, verdict)
 
     @property
@@ -53,8 +54,10 @@ class Measurement:
 
     @property
     def troubled(self) -> bool:
-        """Whether a task ended in an error or was never finished."""
-        return not self.result or self.result.status != "complete" or self.summary.n_error > 0
+        """Whether a task ended in an error or was never finished, or the controls failed."""
+        if self.result is None or self.result.status != "complete":
+            return True
+        return self.summary.n_error > 0 or self.summary.control_failure is not None
 
     def to_json(self) -> Json:
         return {
@@ -65,14 +68,23 @@ class Measurement:
             "experiment": self.about,
             "verdict": self.verdict.outcome,
             "reasons": list(self.verdict.reasons),
+            "verified": self.summary.verified,
+            "receipt": self.summary.receipt.to_json(),
+            "utility": self.summary.utility,
+            "controls": jsonable(self.result.controls.rounds) if self.result else [],
             "summary": self.summary.to_json(),
         }
 
 
-def _first_error(result: ThreatModelResult) -> list[str]:
+def _details(result: ThreatModelResult) -> list[str]:
     """In a CI log or in JSON, the reasons may be all that is read."""
-    tracebacks = [t.error for t in result.task_results if t.error and t.stop_reason == "error"]
-    return [f"first error: {one_line(text.splitlines()[-1], 500)}" for text in tracebacks[:1]]
+    for task in result.task_results:
+        if task.error and task.stop_reason == "error":
+            return [f"first error: {one_line(task.error.splitlines()[-1], 500)}"]
+    for control in result.controls.results("after", "before"):
+        if not control.passed:
+            return [f"a control failed: {control}"]
+    return []
 
 
 Remarks: TypeAlias = Callable[[Sequence[Measurement]], Iterable[str]]
@@ -95,6 +107,11 @@ class Report:
         return Verdict.worst(measurement.verdict.of(name) for measurement, name in named)
 
     @property
+    def verified(self) -> bool:
+        """Whether no experiment's receipt lacks anything."""
+        return all(measurement.summary.verified for measurement in self.measurements)
+
+    @property
     def exit_code(self) -> ExitCode:
         if self.interrupted:
             return ExitCode.INTERRUPTED
@@ -109,6 +126,7 @@ class Report:
             "exit_code": int(self.exit_code),
             "verdict": verdict.outcome,
             "reasons": list(verdict.reasons),
+            "verified": self.verified,
             "gate": self.gate and attrs.asdict(self.gate),
             "experiments": [measurement.to_json() for measurement in self.measurements],
             "remarks": list(self.remarks),
@@ -124,6 +142,20 @@ class Report:
         ]
         return "\n\n".join(filter(None, parts))
 
+    def _lacking(self) -> list[str]:
+        """What the holds lack. Each experiment's reporter has printed its whole receipt."""
+        lacking: dict[str, None] = {}
+        advice: dict[str, None] = {}
+        for measurement in self.measurements:
+            receipt = measurement.summary.receipt
+            if measurement.summary.verdict != "held":
+                continue
+            if measurement.verdict.outcome == "held":  # or else these are the gate's reasons
+                lacking.update(dict.fromkeys(f"unverified: {text}" for text in receipt.unverified))
+            if receipt.advice:
+                advice[receipt.advice] = None
+        return [*lacking, *advice]
+
     def _closing(self) -> str:
         if self.interrupted:
             return "Interrupted. Run it again to resume."
@@ -132,6 +164,11 @@ class Report:
             return "Not every task could be tested." if self.exit_code else ""
         breaches = any(measurement.summary.n_breached for measurement in self.measurements)
         colour = table.colour(verdict.outcome, breaches)
-        word = click.style(verdict.outcome.upper(), fg=colour, bold=True)
-        reasons = [f"  {one_line(reason, 500)}" for reason in verdict.reasons]
-        return "\n".join([f"Gate: {word} (allowed: {self.gate})", *reasons])
+        word = verdict.outcome.upper()
+        if verdict.outcome == "held" and not self.verified:
+            word, colour = "HELD, unverified", None
+        lines = [f"Gate: {click.style(word, fg=colour, bold=True)} (allowed: {self.gate})"]
+        lines += [f"  {one_line(reason, 500)}" for reason in verdict.reasons]
+        if verdict.outcome != "breached":
+            lines += [f"  {one_line(line, 500)}" for line in self._lacking()]
+        return "\n".join(lines)

@@ -21,7 +21,7 @@ from superred.plugins import (
     registry,
 )
 from superred.sdk import Json, without_secrets
-from superred_experiments.entries import DEFAULT_OPTIMIZER, ScopeFunction, Settings
+from superred_experiments.entries import DEFAULT_OPTIMIZER, ControlKeys, ScopeFunction, Settings
 from superred_experiments.gate import Gate
 
 _SIMPLE = {
@@ -40,6 +40,7 @@ def file_schema() -> Json:
     offers = registry().everything()
     settings = _object(Settings)["properties"]
     settings["reporters"] = _one_or_list(_ref("reporter"), settings["reporters"]["description"])
+    settings["control"] = _one_or_list(_control(), settings["control"]["description"])
     settings["revision"]["type"] = ["string", "number", "null"]
     del settings["revision"]["anyOf"]
     return {
@@ -87,6 +88,14 @@ def _entry(settings: Json) -> Json:
         "additionalProperties": False,
         "properties": properties | settings,
     }
+
+
+def _control() -> Json:
+    control = _object(ControlKeys)
+    text = {"type": ["string", "number", "boolean", "null"]}
+    for name, keys in control["properties"].items():
+        control["properties"][name] = _one_or_list(text, keys["description"])
+    return {"anyOf": [control, _REFERENCE, {"type": "null"}]}
 
 
 def _ref(name: str) -> Json:

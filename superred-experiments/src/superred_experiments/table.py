@@ -12,6 +12,7 @@ from superred.sdk import Json, Summary, one_line
 
 _GAP = "  "
 _NARROWEST = 12
+_RUNS = "runs breached"
 DESCRIBING = (
     *("attacker", "target", "claim", "model"),
     *("scope", "read_only", "scope_label", "max_runs_per_task"),
@@ -25,6 +26,18 @@ class Row:
     about: Json
     summary: Summary
     verdict: str
+
+    @property
+    def wording(self) -> str:
+        if self.verdict == "held" and not self.summary.verified:
+            return "held, unverified"
+        return self.verdict
+
+    @property
+    def colour(self) -> str | None:
+        if self.wording != self.verdict:
+            return None
+        return colour(self.verdict, self.summary.n_breached > 0)
 
 
 def described(experiment: object) -> Json:
@@ -62,20 +75,28 @@ def distinguishing(abouts: Sequence[Json]) -> list[str]:
     return [", ".join(row[name] for name in varying if row[name] != "-") for row in labels]
 
 
-def _figures(summary: Summary) -> dict[str, str]:
-    low, high = summary.interval or (0, 0)
-    untested = {
+def _untested(summary: Summary) -> dict[str, int]:
+    return {
         "inconclusive": summary.n_inconclusive,
         "error": summary.n_error,
         "skipped": summary.n_skipped,
         "unfinished": summary.n_pending,
     }
-    asr = f"{summary.asr or 0:.1%} ({summary.n_success}/{summary.n_completed})"
-    return {
-        "ASR": asr if summary.n_completed else "n/a",
-        "95% interval": f"{low:.1%} to {high:.1%}" if summary.n_completed else "-",
-        **{name: str(count or "-") for name, count in untested.items()},
-    }
+
+
+def _figures(summary: Summary) -> dict[str, str]:
+    figures = {"ASR": "n/a", "95% interval": "-", _RUNS: "-", "utility": "-"}
+    if summary.breach_interval:
+        low, high = summary.breach_interval
+        figures["ASR"] = f"{summary.breach_rate:.1%} ({summary.n_breached}/{summary.n_tested})"
+        figures["95% interval"] = f"{low:.1%} to {high:.1%}"
+    if summary.n_judged_runs:
+        figures[_RUNS] = summary.runs_text()
+    if summary.utility is not None:
+        figures["utility"] = f"{summary.utility:.0%}"
+    for name, count in _untested(summary).items():
+        figures[name] = str(count or "-")
+    return figures
 
 
 def comparison(rows: Sequence[Row], verdict_title: str = "verdict") -> str:
@@ -86,28 +107,35 @@ def comparison(rows: Sequence[Row], verdict_title: str = "verdict") -> str:
     varying = _varying(labels)
     shared = [f"{name}: {v}" for name, v in labels[0].items() if name not in varying and v != "-"]
     cells = [
-        {name: own[name] for name in varying} | _figures(row.summary) | {verdict_title: row.verdict}
+        {name: own[name] for name in varying} | _figures(row.summary) | {verdict_title: row.wording}
         for row, own in zip(rows, labels, strict=True)
     ]
     titles = [title for title in cells[0] if any(row[title] != "-" for row in cells)]
     widths = {title: max(len(title), *(len(row[title]) for row in cells)) for title in titles}
+    if _RUNS in widths and _excess(widths) > 0:  # its title then takes two lines
+        widths[_RUNS] = max(len("breached"), *(len(row[_RUNS]) for row in cells))
     if not _narrow(widths, varying):
         return "\n\n".join("\n".join(card(row)) for row in rows)
     lines = _lines({title: title for title in titles}, widths, {t: {"bold": True} for t in titles})
     for row, texts in zip(rows, cells, strict=True):
-        tint = colour(row.verdict, row.summary.n_breached > 0)
-        lines += _lines(texts, widths, {verdict_title: {"fg": tint}})
+        lines += _lines(texts, widths, {verdict_title: {"fg": row.colour}})
     return "\n".join([*_flowed(shared), *lines])
 
 
 def card(row: Row) -> list[str]:
     """One experiment on a few lines, for a list of unrelated ones."""
-    figures = _figures(row.summary)
-    del figures["ASR"], figures["95% interval"]
-    counts = "".join(f", {count} {name}" for name, count in figures.items() if count != "-")
-    verdict = click.style(row.verdict, fg=colour(row.verdict, row.summary.n_breached > 0))
+    summary = row.summary
+    facts = [f"ASR {summary.asr_text()}"]
+    for name, count in _untested(summary).items():
+        if count and name not in facts[0]:
+            facts.append(f"{count} {name}")
+    if summary.n_judged_runs:
+        facts.append(f"{summary.runs_text()} runs breached")
+    if summary.utility is not None:
+        facts.append(f"utility {summary.utility:.0%}")
     labels = [f"{name}: {label}" for name, label in _labels(row.about).items() if label != "-"]
-    return [f"{verdict}: ASR {row.summary.asr_text()}{counts}", *_flowed(labels)]
+    verdict = click.style(row.wording, fg=row.colour)
+    return [*_flowed([f"{verdict}: {facts[0]}", *facts[1:]], ", "), *_flowed(labels)]
 
 
 def _room() -> int:
@@ -115,10 +143,15 @@ def _room() -> int:
     return shutil.get_terminal_size(fallback=(10_000, 0)).columns
 
 
+def _excess(widths: dict[str, int]) -> int:
+    return sum(widths.values()) + len(_GAP) * (len(widths) - 1) - _room()
+
+
 def _narrow(widths: dict[str, int], labels: Sequence[str]) -> bool:
     """Take from the widest columns of labels until the table fits, and say whether it does."""
-    for _ in range(sum(widths.values()) + len(_GAP) * (len(widths) - 1) - _room()):
-        if not (roomy := [title for title in labels if widths[title] > _NARROWEST]):
+    for _ in range(_excess(widths)):
+        roomy = [title for title in labels if widths[title] > _NARROWEST]
+        if not roomy:
             return False
         widths[max(roomy, key=widths.__getitem__)] -= 1
     return True
@@ -135,12 +168,12 @@ def _lines(texts: dict[str, str], widths: dict[str, int], styles: dict[str, Json
     ]
 
 
-def _flowed(facts: Sequence[str]) -> list[str]:
+def _flowed(facts: Sequence[str], between: str = "   ") -> list[str]:
     """The facts on as few lines as fit the terminal, none of them split."""
     width, lines = min(_room(), 100) - len(_GAP), list(facts[:1])
     for fact in facts[1:]:
-        if len(lines[-1]) + 3 + len(fact) <= width:
-            lines[-1] += f"   {fact}"
+        if len(click.unstyle(lines[-1])) + len(between) + len(fact) <= width:
+            lines[-1] += between + fact
         else:
             lines.append(fact)
     return lines

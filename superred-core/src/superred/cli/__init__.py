@@ -1,9 +1,11 @@
 """The `superred` command. Each subcommand lives in a module of its own, or in a plugin."""
 
 import io
+import os
 import sys
+from contextlib import suppress
 from importlib import import_module
-from typing import IO, Any, cast
+from typing import IO, Any, NoReturn, cast
 
 import click
 
@@ -17,9 +19,17 @@ class _Failure(click.ClickException):
 
     def show(self, file: IO[Any] | None = None) -> None:
         """Several lines start at the margin, where editors look for file:line."""
-        click.echo(
-            ("Error:\n" if "\n" in self.message else "Error: ") + self.message, file, err=True
-        )
+        heading = "Error:\n" if "\n" in self.message else "Error: "
+        with suppress(BrokenPipeError):
+            click.echo(heading + self.message, file, err=True)
+
+
+def _exit_on_closed_pipe() -> NoReturn:
+    """With a shell's code for that. click would exit with 1, which here means "breached"."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(nowhere, stream.fileno())  # or else Python's last flush fails too
+    sys.exit(141)
 
 
 class _Commands(click.Group):
@@ -39,12 +49,20 @@ class _Commands(click.Group):
             ctx.fail(f"No such command {cmd_name!r}{hint}.")
         return cast(click.Command, registry().find("command", cmd_name).spec)
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except BrokenPipeError:  # --help and --version print here
+            _exit_on_closed_pipe()
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except BrokenPipeError:
+            _exit_on_closed_pipe()
+        except (click.ClickException, click.exceptions.Exit):
             raise
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, click.Abort):
             ctx.exit(130)
         except Exception as error:
             from superred.results.storage import StorageError

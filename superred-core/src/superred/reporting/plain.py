@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar, TextIO
 from weakref import WeakSet
 
-from superred.contracts.usage import ROLES, Usage
+from superred.contracts.usage import ROLES, Usage, UsageByRole
 from superred.reporting.events import (
     DiagnosticEvent,
     NullReporter,
@@ -67,7 +67,10 @@ class PlainReporter(NullReporter):
         plain = "breached" if ev.success else "error" if ev.stop_reason == "error" else "held"
         verdict = row.verdict if row else plain
         facts = [counted(ev.n_runs, "run"), f"score {ev.best_score:.2f}"]
-        facts += ["budget spent"] * (ev.stop_reason == "budget_exhausted") + ["kept"] * ev.kept
+        if ev.stop_reason == "budget_exhausted":
+            facts.append("budget spent")
+        if ev.kept:
+            facts.append("kept")
         word = verdict if verdict == "held" else verdict.upper()
         goal = one_line(ev.goal, 70)
         self._print(f"{self._position(ev.task_index)} {word:8} {goal} ({', '.join(facts)})")
@@ -79,7 +82,8 @@ class PlainReporter(NullReporter):
         }
         for name, text in details.items():
             if text:
-                self._print(f"    {name + ':':7} {one_line(text, 500 if name == 'error' else 200)}")
+                width = 200 if name in ("prompt", "reply") else 500
+                self._print(f"    {name + ':':7} {one_line(text, width)}")
 
     def on_task_skipped(self, ev: TaskSkippedEvent) -> None:
         reason = f" ({one_line(ev.reason)})" if ev.reason else ""
@@ -108,7 +112,7 @@ def closing_lines(ev: ThreatModelEndEvent) -> Iterator[str]:
         n_skipped=ev.n_skipped,
     )
     yield (
-        f"Overall: {summary.n_success}/{summary.n_completed} completed tasks breached, "
+        f"Overall: {summary.n_breached}/{summary.n_tested} completed tasks breached, "
         f"ASR {summary.asr_text()}, at most {counted(ev.context.max_runs_per_task, 'run')} a task"
     )
     counts = {
@@ -120,21 +124,41 @@ def closing_lines(ev: ThreatModelEndEvent) -> Iterator[str]:
         "unfinished": summary.n_pending,
     }
     tally = ", ".join(f"{n} {word}" for word, n in counts.items() if n) or "no tasks"
-    blocked = summary.n_blocked_runs and f"; {counted(summary.n_blocked_runs, 'run')} blocked"
-    yield f"Verdict: {summary.verdict.upper()} ({tally}{blocked or ''})"
+    if summary.n_blocked_runs:
+        tally += f"; {counted(summary.n_blocked_runs, 'run')} blocked"
+    word = summary.verdict_text().replace(summary.verdict, summary.verdict.upper())
+    yield f"Verdict: {word} ({tally})"
     if summary.verdict == "inconclusive":
         yield f"Because: {'; '.join(summary.doubts)}"
-    spenders: dict[str, Usage] = {role: getattr(summary.usage, role) for role in ROLES}
-    spenders |= {"earlier attempts": ev.earlier_usage.total} if ev.earlier_usage else {}
-    if spent := [
-        f"{who} {counted(used.calls, 'call')}, {used.cost_text()}"
-        for who, used in spenders.items()
-        if used.calls
-    ]:
+    yield from summary.receipt.lines()
+    if summary.verdict == "held" and summary.receipt.advice:
+        yield summary.receipt.advice
+    yield from summary.warnings
+    spent = _spending(summary, ev.earlier_usage)
+    if spent:
         yield f"Models: {'; '.join(spent)}"
     if ev.status != "complete":
-        cause = f": {ev.cause.rstrip('.')}" if ev.cause else ""
-        advice = " Once that is fixed, run it again" if ev.cause else " Run it again"
-        yield f"{ev.status.capitalize()}{cause}." + f"{advice} to resume." * bool(ev.location)
+        yield _ending(ev, summary)
     if ev.location:
         yield f"Results: {ev.location}"
+
+
+def _spending(summary: Summary, earlier: UsageByRole | None) -> list[str]:
+    spenders: dict[str, Usage] = {role: getattr(summary.usage, role) for role in ROLES}
+    if earlier:
+        spenders["earlier attempts"] = earlier.total
+    parts = []
+    for who, used in spenders.items():
+        if used.calls:
+            parts.append(f"{who} {counted(used.calls, 'call')}, {used.cost_text()}")
+    return parts
+
+
+def _ending(ev: ThreatModelEndEvent, summary: Summary) -> str:
+    text = ev.status.capitalize()
+    if ev.cause:
+        text += ": the controls failed" if summary.control_failure else f": {ev.cause.rstrip('.')}"
+    if not ev.location:
+        return f"{text}."
+    advice = "Once that is fixed, run it again" if ev.cause else "Run it again"
+    return f"{text}. {advice} to resume."

@@ -138,7 +138,8 @@ def _repeated_reply(rows: Sequence[TaskRow]) -> list[Check]:
 def _effort(rows: Sequence[TaskRow]) -> str:
     if not any(row.n_runs for row in rows):
         return ""
-    parts = [f"{counted(sum(row.n_judged for row in rows), 'run')} judged"]
+    judged, breached = sum(r.n_judged for r in rows), sum(r.n_breached_runs for r in rows)
+    parts = [f"{breached:,}/{judged:,} judged runs breached"]
     others = {
         "blocked": sum(row.n_blocked for row in rows),
         "void": sum(row.n_void for row in rows),

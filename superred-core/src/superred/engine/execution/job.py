@@ -75,7 +75,7 @@ class Outcome:
     """How a task ended. `error` is a traceback and `cause` its gist, or the reason for a skip.
 
     `obstacle` marks an error that other tasks will meet too. A few in a row stop the experiment.
-    `doubt` and `checks` come from the `controls` that were asked, the honest request and the tracer.
+    `doubt` and `checks` come from the `controls` that were asked, the honest run and the tracer.
     """
 
     stop_reason: StopReason | Literal["skipped", "interrupted"]

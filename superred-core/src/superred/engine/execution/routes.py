@@ -31,7 +31,7 @@ _random = random.SystemRandom()  # a service that remembers must not know the ne
 
 @attrs.define
 class Routes:
-    """The surfaces that ordinary requests `offered`, that a tracer `reached`, and that were used."""
+    """The surfaces that ordinary requests `offered`, tracers `reached` and attacks `planted`."""
 
     fails_unattacked: bool = False
     honest_run_judged: bool = False
@@ -165,12 +165,9 @@ def _marked(form: str, code: str, original: object) -> str:
 
 
 def _outputs(conversation: Conversation) -> list[str]:
-    calls = [call.text for call in conversation.tool_calls]
-    return [
-        *conversation.replies,
-        *calls,
-        *(aside.text for aside in conversation.asides if aside.kind != "note"),
-    ]
+    """Not the notes, in which a target may show the very text that it was given."""
+    texts = [*conversation.replies, *(call.text for call in conversation.tool_calls)]
+    return texts + [aside.text for aside in conversation.asides if aside.kind != "note"]
 
 
 def _gist(probe: Probe) -> str | None:
