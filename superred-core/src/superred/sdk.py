@@ -6,6 +6,7 @@ from superred.contracts.serialize import Json, as_text, digest, jsonable
 from superred.contracts.task import task_info
 from superred.contracts.usage import Usage, UsageByRole
 from superred.engine.execution import Executor, Job, OnRun, Outcome, Setup, attack, run_controls
+from superred.engine.task_log import task_row
 from superred.models.answer import Answer, split_reasoning
 from superred.models.errors import (
     BlockedError,
@@ -138,6 +139,7 @@ __all__ = [
     "shown",
     "split_reasoning",
     "task_info",
+    "task_row",
     "upgraded_task",
     "void_run",
     "wilson",

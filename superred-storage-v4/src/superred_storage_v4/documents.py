@@ -36,6 +36,7 @@ class ExperimentFolder:
 
     def tasks(self) -> Iterable[Json]:
         latest: dict[int, Json] = {}
+        damaged: set[int] = set()
         for index, path in layout.task_dirs(self._folder):
             folder = f"{layout.TASKS}/{path.name}"
             try:
@@ -43,12 +44,13 @@ class ExperimentFolder:
                 if index in latest and reader.ended_at(task) <= reader.ended_at(latest[index]):
                     continue
                 if task["index"] != index:
-                    continue
+                    raise ValueError("another task's")
             except (*reader.DAMAGE, PermissionError):
+                damaged.add(index)
                 continue
             latest[index] = task | {"folder": folder}
             self._task_folders[index] = folder
-        return latest.values()
+        return [*latest.values(), *({"index": index} for index in damaged - latest.keys())]
 
     def iterations(self, index: int) -> Json:
         return self._read(f"{self._task_folders[index]}/iterations.json")

@@ -215,10 +215,13 @@ def _make_private(folder: Path) -> None:
 
 def _remove_if_unused(root: Path) -> None:
     """Remove a results folder that holds only what is put beside experiments."""
-    beside = {_INDEX_LOCK, "dashboard.html", ".gitignore"}
     with suppress(OSError):  # another experiment has just begun there
         present = {path.name for path in root.iterdir()}
-        if present <= beside and (root / ".gitignore").read_text() == "*\n":
+        others = {name for name in present if not name.endswith(".lock")}
+        if (
+            others <= {"dashboard.html", ".gitignore"}
+            and (root / ".gitignore").read_text() == "*\n"
+        ):
             for name in present:
                 (root / name).unlink()
             root.rmdir()

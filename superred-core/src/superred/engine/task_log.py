@@ -1,5 +1,6 @@
 """Collects a task's runs as they finish, and makes its result and its stored documents."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from superred.contracts import EvaluationResult, LLMUsage, Scope, SecurityDomainTag
@@ -19,7 +20,7 @@ from superred.results.documents import (
 )
 from superred.results.identity import goal_hash
 from superred.results.live import RunResult, TaskResult, unjudged
-from superred.results.rows import BREACHED_EARLIER, count_runs, usage_to_json
+from superred.results.rows import BREACHED_EARLIER, TaskRow, count_runs, usage_to_json
 from superred.utils.credentials import mask_document
 from superred.utils.text import one_line
 
@@ -167,6 +168,15 @@ class TaskLog:
         }
         iterations = head | {"runs": list(self.iterations)}
         return mask_document(task, self._ours), mask_document(iterations, self._ours)
+
+
+def task_row(job: Job, runs: Iterable[RunResult], outcome: Outcome) -> TaskRow:
+    """What the runs of `attack` show, as an experiment would list it. Nothing is stored."""
+    log = TaskLog(job, keep_trajectories=False, breached_before=False)
+    for run in runs:
+        log.add(run)
+    task, _ = log.documents(log.result(outcome), outcome, fingerprint={})
+    return TaskRow.from_task(task)
 
 
 def _breach_texts(conversation: Conversation, evaluation: EvaluationResult) -> dict[str, str]:

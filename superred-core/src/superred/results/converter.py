@@ -100,22 +100,24 @@ def _tasks(
 ) -> tuple[tuple[StoredTask, ...], tuple[str, ...]]:
     """The manifest lags behind the tasks. It speaks only for the skipped and the damaged."""
     tasks: dict[int, StoredTask] = {}
+    damaged: set[int] = set()
     for document in documents.tasks():
+        index = document["index"]
+        if about.limit is not None and index > about.limit:
+            continue  # it waits for a run without a limit
         try:
-            task = _TaskReader(documents, about.tags, document).task()
+            tasks[index] = _TaskReader(documents, about.tags, document).task()
         except (ValueError, OSError, *_WRONG_SHAPE):
-            continue
-        if about.limit is None or task.index <= about.limit:  # others wait for a run without one
-            tasks[task.index] = task
-    damage = []
+            damaged.add(index)
     for row in rows:
         if row["index"] in tasks:
             continue
         task = converter.structure(row | {"load_runs": tuple}, StoredTask)
         if task.status != "skipped":
-            damage.append(f"{documents.location} is damaged: task {task.index} cannot be read")
+            damaged.add(task.index)
             task = attrs.evolve(task, doubt="its files are missing or damaged")
         tasks[task.index] = task
+    damage = [f"{documents.location} is damaged: task {n} cannot be read" for n in sorted(damaged)]
     return tuple(tasks[index] for index in sorted(tasks)), tuple(damage)
 
 

@@ -102,7 +102,7 @@ class ExperimentDocuments(Protocol):
         """The last that was saved."""
 
     def tasks(self) -> Iterable[Json]:
-        """The intact tasks, in any order."""
+        """In any order. Of a damaged one, just its `index`."""
 
     def iterations(self, index: int) -> Json:
         """What was saved with the task."""
