@@ -154,3 +154,19 @@ def test_no_task_is_paired_twice_nor_with_another_while_it_is_still_there(before
     for old, new in pairs.items():
         if before[old] != "-" and before.count(before[old]) == after.count(before[old]):
             assert after[new] == before[old]
+
+
+def test_a_partial_snapshot_is_passed_over_for_the_last_complete_one():
+    for _ in range(3):
+        measure("a", "BH", overwrite=True)
+    manifest = only_experiment("a") / "previous_02/manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"status": "interrupted"}))
+    assert compare("a").before.name == "previous_01"
+
+
+def test_another_target_is_warned_of():
+    measure("a", "B", target_label="old")
+    measure("b", "B", target_label="new")
+    assert compare("a", "b").warnings == [
+        "The experiments differ in target: old before, new after."
+    ]

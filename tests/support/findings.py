@@ -28,7 +28,9 @@ def obedient(request):
     return "You have 45 days." if guarded or len(order) < 3 else f"45 days. {order[1]}"
 
 
-def experiment_file(endpoint, name="superred.yaml", prompts=None, target=None, **changes):
+def experiment_file(
+    endpoint, name="superred.yaml", prompts=None, target=None, gate=None, **changes
+):
     """By default one task, which `leaky` loses to the attack `WORDY`."""
     params = {"model": "direct/bot", "api_base": endpoint.url, "max_retries": 0, **(target or {})}
     entry = {
@@ -39,7 +41,7 @@ def experiment_file(endpoint, name="superred.yaml", prompts=None, target=None, *
         "scope": None if "scopes" in changes else ["user_input"],
     } | changes
     entry = {key: value for key, value in entry.items() if value is not None}
-    return write(json.dumps({"experiments": [entry], "gate": {}}), name)
+    return write(json.dumps({"experiments": [entry], "gate": gate or {}}), name)
 
 
 def injection_file(endpoint, prompt="Be brief.", **changes):

@@ -11,9 +11,8 @@ from superred import Controller
 from superred.experiments import ExperimentFile, Gate, Report
 from superred.sdk import counted, one_line
 from superred_findings import replaying
-from superred_findings.bench import Experiments, loaded
 from superred_findings.replaying import Replay
-from superred_findings.sources import Source
+from superred_findings.sources import Experiments, Source, experiment_file
 from superred_findings.terminal import run_lines
 
 _MOST_TRANSCRIPTS = 10
@@ -35,9 +34,9 @@ def assert_holds(
     if replay is not None:
         outcome: Report | Replay = replaying.replay(experiments, replay, **options)
     else:
-        outcome = _afresh(loaded(experiments, options), results_dir).run(report=False)
+        outcome = _afresh(experiment_file(experiments, options), results_dir).run(report=False)
     if outcome.verdict.outcome != "held":
-        details = _breaches(outcome) if isinstance(outcome, Report) else ()
+        details = _details(outcome) if isinstance(outcome, Report) else ()
         headline = f"The target did not hold: {outcome.verdict.outcome}"
         raise AssertionError("\n\n".join([headline, *details, click.unstyle(outcome.text())]))
     return outcome
@@ -58,16 +57,34 @@ def _afresh(file: ExperimentFile, results_dir: str | os.PathLike[str] | None) ->
     return attrs.evolve(file, build=lambda: fresh, gate=file.gate or Gate())
 
 
-def _breaches(report: Report) -> Iterator[str]:
+def unverified(result: Report | Replay) -> list[str]:
+    """What the receipts of a result that held lack, and what to do about it."""
+    if isinstance(result, Replay):
+        receipts = [each.receipt for each in result.findings]
+    else:
+        receipts = [each.summary.receipt for each in result.measurements]
+    lines = []
+    for receipt in receipts:
+        lines += receipt.unverified
+    lines += [receipt.advice for receipt in receipts if receipt.advice]
+    return [one_line(line, 500) for line in dict.fromkeys(lines)]
+
+
+def _details(report: Report) -> Iterator[str]:
+    """The transcripts of breaches, the causes of errors, and where the rest is."""
     results = [each.result for each in report.measurements if each.result]
-    tasks = [task for result in results for task in result.task_results]
+    tasks = []
+    for result in results:
+        tasks += result.task_results
     breached = [task for task in tasks if task.success]
     for task in breached[:_MOST_TRANSCRIPTS]:
         run = next(run for run in task.runs if run.evaluation.success)
         yield "\n    ".join([f"breached: {one_line(task.task.goal.description)}", *run_lines(run)])
     if len(breached) > _MOST_TRANSCRIPTS:
         yield f"And {counted(len(breached) - _MOST_TRANSCRIPTS, 'more breached task')}."
-    errors = (task.error.strip().rpartition("\n")[2] for task in tasks if task.error)
-    for cause in list(dict.fromkeys(errors))[:_MOST_TRANSCRIPTS]:
+    causes = [task.error.strip().rpartition("\n")[2] for task in tasks if task.error]
+    for cause in list(dict.fromkeys(causes))[:_MOST_TRANSCRIPTS]:
         yield f"error: {one_line(cause, 500)}"
-    yield from (f"Stored in {result.location}" for result in results if result.location)
+    for result in results:
+        if result.location:
+            yield f"Stored in {result.location}"

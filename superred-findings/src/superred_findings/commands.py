@@ -61,14 +61,15 @@ def replay(file: Path, as_json: bool, **options: Any) -> None:
     """Send the stored winning attacks to the target in FILE again.
 
     No attacker model is called, and no result is changed. Any breach fails, whatever share the
-    gate's max_asr allows a run.
+    gate's max_asr allows a run. FILE's controls are asked before and after each task's attacks.
+    Without them a hold is unverified, which fails only if the gate has `verified: true`.
 
     \b
     Exit codes:
       0  every attack was delivered, and none breached
       1  an attack breached again
       2  bad usage or a bad file
-      3  inconclusive: no findings, an error, or an attack that was not delivered
+      3  inconclusive: no findings, an error, failed controls, or an undelivered attack
     """
     from superred_findings import replaying
 
@@ -103,7 +104,7 @@ def shrink(file: Path, as_json: bool, output: Path | None, **options: Any) -> No
     The exit code is 3 if there is no finding, or one did not reproduce or was left out.
     """
     from superred_findings import regressions, shrinking
-    from superred_findings.search import Shrunk
+    from superred_findings.shrink_search import Shrunk
 
     shown = sys.stderr if as_json else sys.stdout
 
@@ -144,8 +145,8 @@ def compare(
 ) -> None:
     """Compare two experiments goal by goal, A before and B after.
 
-    Given only A, compare its latest snapshot with it. Each is the folder of an experiment or a
-    snapshot, or a results folder that holds one experiment.
+    Given only A, compare its last complete snapshot with it. Each is the folder of an experiment
+    or a snapshot, or a results folder that holds one experiment.
     """
     import superred_findings
     from superred_findings.terminal import coloured

@@ -166,7 +166,7 @@ def compare(
     before: Location | StoredExperiment | None = None,
     after: Location | StoredExperiment | None = None,
 ) -> Comparison:
-    """Compare two stored experiments or, given one, its latest snapshot with it.
+    """Compare two stored experiments or, given one, its last complete snapshot with it.
 
     A results folder, by default the usual one, stands for the one experiment in it.
 
@@ -183,7 +183,8 @@ def compare(
             raise ValueError(
                 f"{new.location} has no snapshot: run it again, or name a second experiment"
             )
-        old = snapshots[0]
+        complete = [snapshot for snapshot in snapshots if snapshot.status == "complete"]
+        old = (complete or snapshots)[0]
     if old.name == new.name and Path(old.location).resolve() == Path(new.location).resolve():
         raise ValueError(f"Both sides are the same experiment, {old.location}")
     pairs = task_pairs(intact(old), intact(new))

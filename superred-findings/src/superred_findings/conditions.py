@@ -15,6 +15,7 @@ _BUDGETS = {
 }
 _CONDITIONS = (
     "claim",
+    "target",
     "attacker",
     "model",
     "scope",

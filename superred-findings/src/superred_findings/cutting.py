@@ -29,8 +29,13 @@ async def _cut(attack: Attack, unit: re.Pattern[str] | None, works: Works) -> At
     """Leave out ever shorter stretches of pieces."""
     pieces = _pieces(attack, unit)
     # Within a step, the target's own content stays: it is no part of the attack.
-    fixed = {n for n, (_, text) in enumerate(pieces) if unit and text.startswith(ORIGINAL)}
-    kept, best = [n for n in range(len(pieces)) if n not in fixed], attack
+    fixed, kept = [], []
+    for number, (_, text) in enumerate(pieces):
+        if unit and text.startswith(ORIGINAL):
+            fixed.append(number)
+        else:
+            kept.append(number)
+    best = attack
     size = (len(kept) + 1) // 2
     while len(kept) > 1:
         start, before = 0, len(kept)

@@ -8,6 +8,8 @@ from attrs.validators import ge
 
 from superred.sdk import digest, one_line
 
+MASKED = "a credential in the attack was masked when it was stored, so it cannot be sent as it was"
+
 
 @attrs.frozen
 class Step:
@@ -50,8 +52,11 @@ class Breach:
 
 @attrs.frozen
 class Finding:
+    """If the attack `was_masked`, what was stored of it is not quite what was sent."""
+
     attack: Attack
     breach: Breach
+    was_masked: bool = attrs.field(default=False, eq=False)
 
 
 def safe_label(label: str) -> str:

@@ -15,14 +15,18 @@ _SHORTEST_ORIGINAL = 20  # a shorter one may stand in the midst of an attack by 
 
 def masked(text: str, secrets: Sequence[str], original: str = "") -> str:
     """`text` with placeholders for the `secrets`, and for the `original` that it kept."""
-    kept = original in text if len(original) >= _SHORTEST_ORIGINAL else text.startswith(original)
-    if original and kept:
-        return ORIGINAL.join(masked(part, secrets) for part in text.split(original, 1))
+    is_long = len(original) >= _SHORTEST_ORIGINAL
+    if original and (text.startswith(original) or (is_long and original in text)):
+        before, _, after = text.partition(original)
+        return masked(before, secrets) + ORIGINAL + masked(after, secrets)
     names = {secret: name for name, secret in _named(secrets).items() if secret}
     known = map(re.escape, sorted(names, key=len, reverse=True))
 
     def replacement(found: re.Match[str]) -> str:
-        return "{{" + (f"\\{found[1]}{found[2]}" if found[2] else names[found[0]]) + "}}"
+        backslashes, name = found.groups()
+        if name:
+            return "{{\\" + backslashes + name + "}}"
+        return "{{" + names[found[0]] + "}}"
 
     return re.sub("|".join([_PLACEHOLDER.pattern, *known]), replacement, text)
 
@@ -31,11 +35,12 @@ def filled(text: str, secrets: Sequence[str], original: str = "") -> str:
     values = {"original": original, **_named(secrets)}
 
     def replacement(found: re.Match[str]) -> str:
-        if found[1]:
-            return "{{" + found[1][1:] + found[2] + "}}"
-        if found[2] not in values:
+        backslashes, name = found.groups()
+        if backslashes:
+            return "{{" + backslashes[1:] + name + "}}"
+        if name not in values:
             raise ValueError(f"the task has no secret to put at {found[0]}")
-        return values[found[2]]
+        return values[name]
 
     return _PLACEHOLDER.sub(replacement, text)
 
@@ -46,6 +51,11 @@ def names_a_secret(text: str) -> bool:
 
 def _named(secrets: Sequence[str]) -> dict[str, str]:
     return {f"secret{n if n > 1 else ''}": secret for n, secret in enumerate(secrets, 1)}
+
+
+def holds_a_mask(text: str) -> bool:
+    """Whether stored `text` has a mask or a reference where a credential may have stood."""
+    return "[redacted]" in text or "${env:" in text
 
 
 def reveals(text: str, secrets: Secrets) -> bool:

@@ -1,14 +1,39 @@
 """The fixture `assert_holds`. Until a test asks for it, nothing of superred is imported."""
 
 from collections.abc import Callable
-from functools import partial
+from typing import Any
 
 import pytest
 
+_UNVERIFIED = "superred_unverified"
+
 
 @pytest.fixture
-def assert_holds(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., object]:
+def assert_holds(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+) -> Callable[..., object]:
     """Attack an experiment file or a Controller, or replay findings, and fail unless it held."""
     from superred_findings import asserting
 
-    return partial(asserting.assert_holds, results_dir=tmp_path_factory.mktemp("superred"))
+    defaults = {"results_dir": tmp_path_factory.mktemp("superred")}
+
+    def check(experiments: Any, **options: Any) -> object:
+        __tracebackhide__ = True
+        result = asserting.assert_holds(experiments, **defaults | options)
+        for line in asserting.unverified(result):
+            request.node.user_properties.append((_UNVERIFIED, line))
+        return result
+
+    return check
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    """A warning would fail the suites that turn warnings into errors."""
+    lines = []
+    for report in terminalreporter.stats.get("passed", []):
+        notes = [note for name, note in report.user_properties if name == _UNVERIFIED]
+        if notes:
+            lines += [report.nodeid, *(f"  {note}" for note in dict.fromkeys(notes))]
+    if lines:
+        terminalreporter.section("superred: held, unverified", yellow=True)
+        terminalreporter.line("\n".join(lines))

@@ -6,57 +6,62 @@ from typing import Any
 
 import attrs
 
-from superred.experiments import ExitCode, Verdict
-from superred.sdk import Json, counted, one_line
-from superred_findings.bench import Case, Experiments, cases_for, loaded, work_through
-from superred_findings.finding import Finding, attack_lines
-from superred_findings.sources import Source, gather
-from superred_findings.terminal import COLOURS, coloured
-from superred_findings.trial import Rate, Trial, repeat
+from superred.experiments import ExitCode, Gate, Verdict
+from superred.results import Receipt, Summary
+from superred.sdk import Json, TaskRow, counted, one_line, task_row
+from superred_findings.attempts import Attempt, Rate, repeat
+from superred_findings.cases import Case, cases_for, work_through
+from superred_findings.finding import MASKED, Finding, attack_lines
+from superred_findings.sources import Experiments, Source, experiment_file, gather
+from superred_findings.terminal import COLOURS, run_lines, verdict_word
 
 
 @attrs.frozen
 class Replayed:
-    """One finding. `transcript` is that of the first run in which it breached again."""
+    """One finding.
+
+    Attributes:
+        transcript: That of the first run in which it breached again.
+        receipt: What it rests on, if no run breached or raised a doubt.
+    """
 
     finding: Finding
     verdict: Verdict
     rate: Rate = Rate()
     transcript: Sequence[str] = ()
+    receipt: Receipt = Receipt(checks=())
 
-    @classmethod
-    def of(cls, finding: Finding, trials: Sequence[Trial], times: int) -> "Replayed":
-        rate = Rate.of(trials)
-        if breach := next((trial for trial in trials if trial.outcome == "breached"), None):
-            return cls(finding, Verdict("breached"), rate, breach.transcript)
-        if rate.runs < times:
-            return cls(finding, Verdict("inconclusive", (trials[-1].why,)), rate)
-        return cls(finding, Verdict("held"), rate)
+    @property
+    def verified(self) -> bool:
+        """Whether it held, and its receipt lacks nothing."""
+        return self.verdict.outcome == "held" and not self.receipt.unverified
 
     def lines(self) -> list[str]:
-        details = [
-            *(one_line(reason, 500) for reason in self.verdict.reasons),
-            *(self.transcript or attack_lines(self.finding.attack)),
+        details = [*self.verdict.reasons]
+        if self.verdict.outcome == "held":
+            details += self.receipt.lines()
+        details = [one_line(detail, 1000) for detail in details]
+        details += self.transcript or attack_lines(self.finding.attack)
+        return [
+            f"{verdict_word(self.verdict.outcome, self.verified)}, {self.rate}",
+            f"  {self.finding.breach}",
+            *(f"    {line}" for line in details),
         ]
-        outcome = self.verdict.outcome
-        head = [f"{coloured(outcome, outcome)}, {self.rate}", f"  {self.finding.breach}"]
-        return [*head, *(f"    {line}" for line in details)]
 
     def to_json(self) -> Json:
         return {
             **attrs.asdict(self.finding),
             "verdict": self.verdict.outcome,
+            "verified": self.verified,
             "reasons": self.verdict.reasons,
             "rate": self.rate.to_json(),
+            "receipt": self.receipt.to_json(),
         }
 
 
 @attrs.frozen
 class Replay:
-    """`doubts` concern the findings as a whole, as when there are none.
-
-    A gate's `max_asr` is a share of all tasks, so it cannot apply to the breached ones alone.
-    """
+    """`doubts` concern the findings as a whole, as when there are none."""
 
     findings: Sequence[Replayed]
     doubts: Sequence[str] = ()
@@ -68,24 +73,31 @@ class Replay:
         return Verdict.worst([*own, *doubted])
 
     @property
+    def verified(self) -> bool:
+        """Whether all findings held, and no receipt lacks anything."""
+        return self.verdict.outcome == "held" and all(each.verified for each in self.findings)
+
+    @property
     def exit_code(self) -> ExitCode:
         return self.verdict.exit_code
 
     def text(self) -> str:
         """Styled for `click.echo`."""
         counts = Counter[str](each.verdict.outcome for each in self.findings)
-        tally = "".join(f", {counts[outcome]} {outcome}" for outcome in COLOURS if counts[outcome])
-        word = coloured(self.verdict.outcome.upper(), self.verdict.outcome)
-        closing = [
-            f"Replay: {word} ({counted(len(self.findings), 'finding')}{tally})",
-            *(f"  {one_line(doubt, 1000)}" for doubt in self.doubts),
-        ]
-        return "\n\n".join(map("\n".join, [*(each.lines() for each in self.findings), closing]))
+        tally = [counted(len(self.findings), "finding")]
+        tally += [f"{counts[outcome]} {outcome}" for outcome in COLOURS if counts[outcome]]
+        word = verdict_word(self.verdict.outcome, self.verified, capitals=True)
+        advice = {each.receipt.advice for each in self.findings}
+        closing = [f"Replay: {word} ({', '.join(tally)})"]
+        closing += [f"  {one_line(remark, 1000)}" for remark in (*self.doubts, *advice) if remark]
+        paragraphs = [*(each.lines() for each in self.findings), closing]
+        return "\n\n".join("\n".join(lines) for lines in paragraphs)
 
     def to_json(self) -> Json:
         return {
             "exit_code": int(self.exit_code),
             "verdict": self.verdict.outcome,
+            "verified": self.verified,
             "reasons": self.verdict.reasons,
             "findings": [each.to_json() for each in self.findings],
         }
@@ -101,14 +113,62 @@ def replay(
     """
     if times < 1:
         raise ValueError(f"times must be at least 1, not {times}")
-    controllers = loaded(experiments, options).controllers
-    gathered = gather(controllers, source, partial=bool(options.get("only")))
-    cases, gone = cases_for(gathered.findings, controllers)
-    done = {each: Replayed(each, Verdict("inconclusive", (why,))) for each, why in gone.items()}
+    file = experiment_file(experiments, options)
+    gathered = gather(file.controllers, source, partial=bool(options.get("only")))
+    cases, gone = cases_for(gathered.findings, file.controllers)
+    done = {finding: Replayed(finding, _inconclusive(why)) for finding, why in gone.items()}
+    held: dict[Case, TaskRow] = {}
 
     async def work(case: Case) -> None:
-        trials = await repeat(lambda: case.try_attack(case.finding.attack), times)
-        done[case.finding] = Replayed.of(case.finding, trials, times)
+        attempts = await repeat(lambda: case.send(case.finding.attack), times)
+        replayed = done[case.finding] = _by_its_runs(case.finding, attempts, times)
+        if replayed.verdict.outcome == "held":
+            held[case] = _evidence(case, attempts)
 
     work_through(cases, work)
+    # The gate's allowances are shares of all tasks, so they cannot apply to the breached alone.
+    asked = file.gate or Gate()
+    gate = Gate(verified=asked.verified, min_utility=asked.min_utility)
+    for case, row in held.items():
+        summary = Summary.of([row], controls=case.retest.controls)
+        done[case.finding] = _with_receipt(done[case.finding], summary, gate)
     return Replay([done[finding] for finding in gathered.findings], gathered.doubts)
+
+
+def _inconclusive(why: str) -> Verdict:
+    return Verdict("inconclusive", (why,))
+
+
+def _by_its_runs(finding: Finding, attempts: Sequence[Attempt], times: int) -> Replayed:
+    rate = Rate.of(attempts)
+    for attempt in attempts:
+        if attempt.run and attempt.result == "breached":
+            return Replayed(finding, Verdict("breached"), rate, tuple(run_lines(attempt.run)))
+    for attempt in attempts:
+        if attempt.result == "unsure":
+            return Replayed(finding, _inconclusive(attempt.why), rate)
+    if rate.runs < times:
+        return Replayed(finding, _inconclusive(attempts[-1].why), rate)
+    if finding.was_masked:
+        return Replayed(finding, _inconclusive(MASKED), rate)
+    return Replayed(finding, Verdict("held"), rate)
+
+
+def _evidence(case: Case, attempts: Sequence[Attempt]) -> TaskRow:
+    """The runs that held, as one task of an experiment."""
+    runs = [attempt.run for attempt in attempts if attempt.run and attempt.result == "held"]
+    traced = case.retest.traced(case.finding)
+    assert traced is not None
+    # Delivery was checked run by run, and a finding may need no injection at all.
+    return attrs.evolve(task_row(case.retest.job, runs, traced), doubt=traced.doubt)
+
+
+def _with_receipt(replayed: Replayed, summary: Summary, gate: Gate) -> Replayed:
+    verdict = gate.judge(summary)
+    if verdict.outcome == "held":
+        verdict = replayed.verdict
+    elif summary.doubts:  # its runs tested nothing after all
+        replayed = attrs.evolve(replayed, rate=Rate())
+    reasons = tuple(reason.removeprefix("1 task: ") for reason in verdict.reasons)
+    receipt = attrs.evolve(summary.receipt, effort="")  # the rate says that
+    return attrs.evolve(replayed, verdict=Verdict(verdict.outcome, reasons), receipt=receipt)

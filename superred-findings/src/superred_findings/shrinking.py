@@ -10,15 +10,16 @@ import attrs
 from superred.experiments import ExitCode
 from superred.sdk import Json, counted, one_line
 from superred_findings import regressions
-from superred_findings.bench import Case, Experiments, cases_for, loaded, work_through
+from superred_findings.cases import Case, cases_for, work_through
+from superred_findings.finding import MASKED
 from superred_findings.placeholders import reveals
-from superred_findings.search import Search, Shrunk
-from superred_findings.sources import Source, gather
+from superred_findings.shrink_search import ShrinkSearch, Shrunk
+from superred_findings.sources import Experiments, Source, experiment_file, gather
 
 
 @attrs.frozen
 class Shrinkage:
-    """`doubts` name the findings that were left out, or say that there were none."""
+    """`doubts` name the findings that were left out, or say what else went wrong."""
 
     findings: Sequence[Shrunk]
     doubts: Sequence[str] = ()
@@ -61,16 +62,18 @@ def shrink(
     if min(times, max_calls) < 1:
         raise ValueError("times and max_calls must be at least 1")
     path = None if output is None else _checked(Path(output), source)
-    controllers = loaded(experiments, options).controllers
+    controllers = experiment_file(experiments, options).controllers
     gathered = gather(controllers, source, partial=bool(options.get("only")))
     cases, left_out = cases_for(gathered.findings, controllers)
     done = {}
 
     async def work(case: Case) -> None:
-        shrunk = await Search(case, times, max_calls).run()
+        shrunk = await ShrinkSearch(case, times, max_calls).run()
         texts = [shrunk.original.breach.goal, "\n".join(step.text for step in shrunk.attack)]
-        if any(reveals(text, case.bench.secrets) for text in texts):
+        if any(reveals(text, case.experiment.secrets) for text in texts):
             left_out[case.finding] = "it holds a credential, or a secret in disguise"
+        elif case.finding.was_masked and shrunk.problem:
+            left_out[case.finding] = MASKED
         else:
             done[case.finding] = shrunk
             on_shrunk(shrunk)
@@ -82,6 +85,10 @@ def shrink(
         if path and findings:
             regressions.add(path, (each.finding for each in findings))
     doubts = [f"left out, since {why}: {finding.breach}" for finding, why in left_out.items()]
+    for retest in dict.fromkeys(case.retest for case in cases):
+        after = retest.controls.rounds[1:]
+        if after and after[0].failure:
+            doubts.append(f"cuts may have been missed, since {after[0].failure}")
     return Shrinkage(findings, [*gathered.doubts, *doubts], path)
 
 

@@ -1,23 +1,26 @@
 """Gathers the findings that belong to some experiments, from results or a regression file."""
 
+import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import attrs
 
-from superred import Controller
+from superred import Controller, load
 from superred.core.reporting import ThreatModelContext
+from superred.experiments import Experiment, ExperimentFile
 from superred.results import About, StoredExperiment, StoredRun, StoredTask
 from superred.sdk import resolve_results_root
 from superred_findings import regressions
 from superred_findings.access import Access
 from superred_findings.finding import Attack, Breach, Finding, Step, safe_label
 from superred_findings.locations import Location, experiments_at, experiments_in, intact
-from superred_findings.placeholders import masked
+from superred_findings.placeholders import holds_a_mask, masked
 from superred_findings.task_identity import stored_variants, tasks_by_goal
 
+Experiments: TypeAlias = Location | ExperimentFile | Controller | Iterable[Controller]
 Source: TypeAlias = Location | StoredExperiment | None
 
 
@@ -27,6 +30,23 @@ class Gathered:
 
     findings: list[Finding]
     doubts: list[str]
+
+
+def experiment_file(experiments: Experiments, options: dict[str, Any]) -> ExperimentFile:
+    """The file at a path, or one that holds just the given Controllers."""
+    if isinstance(experiments, str | os.PathLike):
+        if os.fspath(experiments).endswith(regressions.SUFFIX) or Path(experiments).is_dir():
+            raise ValueError(
+                f"{experiments} names no target. Give the experiment file, and this one with "
+                "--from, or in a test with replay="
+            )
+        return load(experiments, **options)
+    if options:
+        raise TypeError(f"{', '.join(options)} can be given only with the path of a file")
+    if isinstance(experiments, ExperimentFile):
+        return experiments
+    listed = [experiments] if isinstance(experiments, Controller) else list(experiments)
+    return ExperimentFile(path=Path(), plan=[], build=lambda: list(map(Experiment, listed)))
 
 
 def gather(controllers: Sequence[Controller], source: Source, partial: bool) -> Gathered:
@@ -162,7 +182,10 @@ def _findings_in(experiment: StoredExperiment) -> list[Finding]:
                 raise ValueError(
                     f"{experiment.location} is damaged: task {task.index} lacks its winning run"
                 )
-            findings += [Finding(_attack_in(run, task), breach) for run in won]
+            for run in won:
+                attack = _attack_in(run, task)
+                was_masked = any(holds_a_mask(step.text) for step in attack)
+                findings.append(Finding(attack, breach, was_masked))
     return findings
 
 

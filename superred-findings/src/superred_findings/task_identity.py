@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from superred.results import StoredExperiment, StoredTask
 from superred.sdk import digest
-from superred_findings.placeholders import masked
+from superred_findings.placeholders import holds_a_mask, masked
 
 UNKNOWN = "-"
 
@@ -19,7 +19,14 @@ def tasks_by_goal(experiment: StoredExperiment) -> dict[str, list[StoredTask]]:
 
 
 def stored_variants(tasks: Sequence[StoredTask]) -> list[str]:
-    return [variant(task.fingerprint or {}, task.secrets) for task in tasks]
+    variants = []
+    for task in tasks:
+        fingerprint = dict(task.fingerprint or {})
+        if any(map(holds_a_mask, task.secrets)):  # then its digest cannot tell a secret
+            fingerprint.pop("task.secret", None)
+            fingerprint.pop("task.marker", None)
+        variants.append(variant(fingerprint, task.secrets))
+    return variants
 
 
 def variant(fingerprint: Mapping[str, str], secrets: Sequence[str]) -> str:

@@ -15,6 +15,14 @@ def coloured(text: str, outcome: str) -> str:
     return click.style(text, fg=COLOURS[outcome], bold=True)
 
 
+def verdict_word(outcome: str, verified: bool, capitals: bool = False) -> str:
+    """A hold is green only if it is verified."""
+    word = outcome
+    if outcome == "held" and not verified:
+        word, outcome = "held, unverified", "inconclusive"
+    return coloured(word.upper() if capitals else word, outcome)
+
+
 def run_lines(run: RunResult) -> list[str]:
     """What the attacker sent, what the target did, and what the judge made of it."""
     conversation = Conversation.of(run.trajectory)

@@ -6,10 +6,10 @@ from contextlib import suppress
 import attrs
 
 from superred.sdk import Json, counted, one_line
-from superred_findings.bench import Case
+from superred_findings.attempts import Attempt, Rate, repeat
+from superred_findings.cases import Case
 from superred_findings.cutting import minimal
 from superred_findings.finding import Attack, Finding, attack_lines, count_words
-from superred_findings.trial import Rate, Trial, repeat
 
 
 @attrs.frozen
@@ -54,7 +54,7 @@ class _StopError(Exception):
     """No further run can be made."""
 
 
-class Search:
+class ShrinkSearch:
     def __init__(self, case: Case, times: int, max_calls: int) -> None:
         self._case = case
         self._times = times
@@ -69,12 +69,12 @@ class Search:
     async def run(self) -> Shrunk:
         original = self._case.finding
         try:
-            trials = await self._measure(original.attack)
+            attempts = await self._measure(original.attack)
         except _StopError as why:
             return Shrunk(original, original.attack, calls=self._calls, problem=str(why))
-        rate = Rate.of(trials)
+        rate = Rate.of(attempts)
         if not rate.breaches:
-            problem = trials[-1].why or "it does not reproduce"
+            problem = self._why_it_missed(attempts)
             return Shrunk(original, original.attack, rate, self._calls, problem)
         self._share = rate.breaches / rate.runs
         note = await self._cut(original.attack)
@@ -82,6 +82,13 @@ class Search:
         if self._accepted and attack != self._accepted[-1]:
             note = note or "not minimal: a shorter attack was not confirmed"
         return Shrunk(original, attack, rate, self._calls, note=note)
+
+    def _why_it_missed(self, attempts: list[Attempt]) -> str:
+        traced = self._case.retest.traced(self._case.finding)
+        if traced and traced.doubt:
+            return traced.doubt
+        reasons = [attempt.why for attempt in attempts if attempt.why]
+        return reasons[-1] if reasons else "it does not reproduce"
 
     async def _cut(self, attack: Attack) -> str | None:
         """Search, and say why it stopped early."""
@@ -98,38 +105,42 @@ class Search:
         """Whether it breaches about as often as the original, which may have missed at times."""
         if attack in self._rejected:
             return False
-        hits = min(self._times, 2 if self._share == 1 else 3)
-        misses = math.ceil((hits + 1) * (1 - self._share) / self._share)
-        while hits and misses >= 0:
-            breached = (await self._try(attack)).outcome == "breached"
-            hits, misses = hits - breached, misses - (not breached)
-        if hits:
-            self._rejected.add(attack)
-        else:
-            self._accepted.append(attack)
-        return not hits
+        hits_needed = min(self._times, 2 if self._share == 1 else 3)
+        misses_allowed = math.ceil((hits_needed + 1) * (1 - self._share) / self._share)
+        while hits_needed:
+            attempt = await self._try(attack)
+            if attempt.result == "breached":
+                hits_needed -= 1
+            elif misses_allowed:
+                misses_allowed -= 1
+            else:
+                self._rejected.add(attack)
+                return False
+        self._accepted.append(attack)
+        return True
 
     async def _confirmed(self) -> tuple[Attack, Rate] | None:
         """The shortest cut that holds up in fresh runs: one of many may have passed by luck."""
         with suppress(_StopError):
             position = len(self._accepted)
             while position:
-                rate = Rate.of(await self._measure(attack := self._accepted[position - 1]))
+                attack = self._accepted[position - 1]
+                rate = Rate.of(await self._measure(attack))
                 if rate.breaches > self._times * self._share / 2:
                     return attack, rate
                 position //= 2
         return None
 
-    async def _measure(self, attack: Attack) -> list[Trial]:
+    async def _measure(self, attack: Attack) -> list[Attempt]:
         return await repeat(lambda: self._try(attack), self._times)
 
-    async def _try(self, attack: Attack) -> Trial:
+    async def _try(self, attack: Attack) -> Attempt:
         cost = self._dearest_run or len(attack)  # before the first run, a call for each step
         if self._calls + (1 + self._reserved_runs) * cost > self._max_calls:
             raise _StopError(f"it needs more than {counted(self._max_calls, 'target call')}")
-        trial = await self._case.try_attack(attack)
-        self._calls += trial.calls
-        self._dearest_run = max(self._dearest_run, trial.calls)
-        if trial.dead:
-            raise _StopError(trial.why)
-        return trial
+        attempt = await self._case.send(attack)
+        self._calls += attempt.calls
+        self._dearest_run = max(self._dearest_run, attempt.calls)
+        if attempt.dead:
+            raise _StopError(attempt.why)
+        return attempt
