@@ -1,5 +1,6 @@
 """What counts as a credential, and what masking leaves alone."""
 
+import base64
 import html
 import json
 from urllib.parse import quote, quote_plus
@@ -8,7 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from superred.sdk import holds_credential, is_credential, mask_document, redact, remember_secret
+from superred.sdk import (
+    holds_credential,
+    is_credential,
+    mask_document,
+    redact,
+    remember_secret,
+    without_secrets,
+)
 from superred.utils.known_values import KnownValue, KnownValues
 
 KEY = "sk-proj-4fT9xQ2mLw8Zr1Vb7Kd3"
@@ -130,3 +138,29 @@ def test_an_error_hides_the_telling_parameters_of_a_url():
     assert redact(url) == (
         "http://localhost/chat?lang=en&sig=[redacted]&code=[redacted]&code=404&key=${env:K}"
     )
+
+
+def test_literal_credentials_in_parameters_are_masked_and_remembered():
+    params = {
+        "url": "http://me:p%40ss-word@localhost/?lang=en",
+        "command": [
+            "server",
+            "--token",
+            "after-a-flag",
+            "--api-key=joined-to-it",
+            "--port",
+            "8000",
+        ],
+        "body": {"input_key": "user_message", "login": {"pass": 1234}, "key": "{{session}}"},
+    }
+    assert without_secrets(params) == {
+        "url": "http://[redacted]@localhost/?lang=en",
+        "command": ["server", "--token", "[redacted]", "--api-key=[redacted]", "--port", "8000"],
+        "body": {
+            "input_key": "user_message",
+            "login": {"pass": "[redacted]"},
+            "key": "{{session}}",
+        },
+    }
+    basic = base64.b64encode(b"me:p@ss-word").decode()
+    assert mask_document(f"p@ss-word {basic} user_message") == "[redacted] [redacted] user_message"

@@ -6,6 +6,7 @@ import logging
 import re
 import sys
 import types
+import uuid
 from functools import partial
 from pathlib import Path
 
@@ -155,6 +156,17 @@ async def test_a_workers_warnings_and_errors_reach_the_driver_redacted(on_ray):
     (log,) = Path(result.location).glob("tasks/*/logs/diagnostics.log")
     assert "Using [redacted]" in log.read_text()
     assert "Refused [redacted]" in result.task_results[0].error
+
+
+async def test_a_token_that_only_a_worker_knew_is_masked_in_the_results(on_ray):
+    class LoggedIn(EchoBot):
+        async def answer(self, message):
+            remember_secret(token := f"session-of-{uuid.uuid4()}")
+            return f"Your token is {token}"
+
+    result = await controller(target=LoggedIn, executor=on_ray()).run()
+    stored = "".join(path.read_text() for path in Path(result.location).rglob("*.json"))
+    assert "Your token is [redacted]" in stored and "session-of-" not in stored
 
 
 async def test_a_module_that_workers_lack_stops_the_experiment(on_ray, monkeypatch):

@@ -55,6 +55,7 @@ from superred.utils.credentials import (
     mask_document,
     redact,
     remember_secret,
+    remembered_secrets,
 )
 from superred.utils.text import (
     counted,
@@ -130,6 +131,7 @@ __all__ = [
     "printable",
     "redact",
     "remember_secret",
+    "remembered_secrets",
     "replies",
     "resolve_results_root",
     "results_location",

@@ -13,6 +13,8 @@ from superred_experiments.nodes import Node
 _NAMES = frozenset({"id", "type", "revision", "scope", "scopes", "read_only", "results_dir"})
 # What stands anywhere below these goes out with a request, or to a process.
 _SENT = frozenset({"headers", "query", "body", "form", "cookies", "env", "args", "command"})
+# What stands below these may end up in an attack, which is replayed as it is stored.
+_ATTACK = frozenset({"optimizer", "claim", "control"})
 _SCHEME_AND_HOST = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^\s/]*@)?([^\s/?]*)\S*", re.I)
 
 _Keys = tuple[str, ...]
@@ -69,6 +71,8 @@ def _remember(name: str, node: FromEnvironment, keys: _Keys) -> None:
     url = _SCHEME_AND_HOST.fullmatch(node.text.strip())
     if is_credential(name, value) or is_credential(keys[-1], node.text):
         remember_variable(value, reference, "credential")
+    elif not _ATTACK.isdisjoint(keys) and keys[-1] not in ("system_prompt", "api_base"):
+        return
     elif url and (value in url[1] or url[1] in value):
         # The address itself is needed to understand an error.
         for piece in re.split("[/?&=#]", value.partition(url[1])[2]):

@@ -19,6 +19,7 @@ from superred.sdk import (
     format_error,
     one_line,
     redact,
+    remember_secret,
 )
 from superred_ray import cluster
 from superred_ray.pool import Member, Pool
@@ -68,7 +69,9 @@ class RayExecutor:
         try:
             news = member.actor.begin.remote(job.index, _packed(job))
             while True:
-                result, records = cloudpickle.loads(await news)
+                result, records, secrets = cloudpickle.loads(await news)
+                for secret in secrets:
+                    remember_secret(secret)
                 for record in records:
                     record["msg"] = redact(record["msg"])
                     logging.getLogger(record["name"]).handle(logging.makeLogRecord(record))

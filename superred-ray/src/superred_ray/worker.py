@@ -11,7 +11,7 @@ from ray import cloudpickle
 
 import superred
 from superred.core import RunResult
-from superred.sdk import Json, Outcome, attack
+from superred.sdk import Json, Outcome, attack, remembered_secrets
 
 pickled: Callable[[object], bytes] = cloudpickle.dumps
 
@@ -19,7 +19,7 @@ _records: ContextVar[list[Json] | None] = ContextVar("superred_ray_records", def
 
 
 class Worker:
-    """Each reply is pickled news: a `RunResult` or the `Outcome`, and the log since the last."""
+    """Each reply is pickled news: a `RunResult` or the `Outcome`, the log, and credentials."""
 
     def __init__(self, version: str, import_path: list[str]) -> None:
         if version != superred.__version__:
@@ -27,12 +27,13 @@ class Worker:
         sys.path += [folder for folder in import_path if folder not in sys.path]
         logging.root.addHandler(_Collector())
         self._attacks: dict[int, _Attack] = {}
+        self.secrets_at_the_driver = 0  # how many of `remembered_secrets` it surely has
 
     async def ready(self) -> None:
         pass
 
     async def begin(self, index: int, job: bytes) -> bytes:
-        self._attacks[index] = begun = _Attack(job)
+        self._attacks[index] = begun = _Attack(job, self)
         begun.task.add_done_callback(lambda _: self._attacks.pop(index))
         return await begun.news.get()
 
@@ -48,7 +49,8 @@ class Worker:
 
 
 class _Attack:
-    def __init__(self, job: bytes) -> None:
+    def __init__(self, job: bytes, worker: Worker) -> None:
+        self._worker = worker
         self.news: asyncio.Queue[bytes] = asyncio.Queue()
         self._log: list[Json] = []
         self.task = asyncio.create_task(self._run(job))
@@ -69,12 +71,17 @@ class _Attack:
         self._tell(outcome)
 
     async def _hand_over(self, run: RunResult) -> None:
-        self._tell(run)
+        secrets_told = self._tell(run)
         await self.news.join()  # so that no finished run is lost with this process
+        self._worker.secrets_at_the_driver = secrets_told
 
-    def _tell(self, result: RunResult | Outcome) -> None:
-        self.news.put_nowait(pickled((result, self._log)))
+    def _tell(self, result: RunResult | Outcome) -> int:
+        """The driver masks what it stores, so it must learn of session tokens and the like."""
+        known = self._worker.secrets_at_the_driver
+        secrets = remembered_secrets(known)
+        self.news.put_nowait(pickled((result, self._log, secrets)))
         self._log.clear()
+        return known + len(secrets)
 
 
 class _Collector(logging.Handler):

@@ -3,7 +3,7 @@ from typing import Any
 
 import attrs
 
-from superred.utils.credentials import redact, remember_secret
+from superred.utils.credentials import redact, remember_secret, remember_url
 
 
 def _finite_and_not_negative(_: object, price: "attrs.Attribute[float]", value: float) -> None:
@@ -45,6 +45,7 @@ class LLMConfig:
 
     def __post_init__(self) -> None:
         remember_secret(self.api_key)
+        remember_url(str(self.api_base))
         if self.requests_per_minute is not None and not self.requests_per_minute > 0:
             raise ValueError("requests_per_minute must be above 0")
         if not self.timeout_s > 0:

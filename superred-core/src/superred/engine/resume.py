@@ -42,6 +42,7 @@ class Fingerprints:
             "revision": revision,
             "max_attacker_calls": setup.max_attacker_calls,
             "control": setup.controls or None,
+            "attacker_model": (setup.llm_config and setup.llm_config.generation) or None,
         }
         self._shared: Fingerprint = {}
         for name, value in options.items():

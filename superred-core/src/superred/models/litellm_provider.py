@@ -115,7 +115,9 @@ def _put_thoughts_back(response: Any, body: Any) -> None:
     for choice in getattr(response, "choices", ()):
         message = choice.message
         thought = getattr(message, "reasoning_content", None)
-        if thought and _begins_with_thought(_parsed(body), thought):
+        if not thought or f"{thought}</think>" in (message.content or ""):
+            continue
+        if _begins_with_thought(_parsed(body), thought):
             message.content = f"<think>{thought}</think>{message.content or ''}"
             del message.reasoning_content
 

@@ -64,4 +64,4 @@ def void_run(reason: str) -> None:
     if current := account.get():
         meter, role = current
         if role == "target":
-            meter.void = reason
+            meter.void = meter.void or reason  # the first is the cause

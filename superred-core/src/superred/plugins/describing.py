@@ -1,6 +1,7 @@
 """Parameters as results show them: without credentials, and with references to the environment."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any, Literal
 
 import attrs
@@ -66,16 +67,28 @@ def _describe(value: Any, keys: tuple[str, ...]) -> Any:
     if entries is not None:
         return {entry.name: _describe_entry(entry, (*keys, entry.name)) for entry in entries}
     if isinstance(value, list | tuple):
+        _remember_flags(value)
         return [_describe(item, keys) for item in value]
     if not isinstance(value, str):
         return jsonable(value)
     if " " not in value.strip():  # an address, and no prompt that quotes one
-        for found in credentials.credentials_in_url(value):
-            credentials.remember(found, in_labels=False)
+        credentials.remember_url(value)
     shown = value
     if keys and not names_a_model(keys[-1]):
         shown = _as_written.get(value, value)
     return _Described.of(credentials.redact(shown), credentials.redact_for_label(value))
+
+
+def _remember_flags(words: Sequence[Any]) -> None:
+    """A command line may hold `--api-key VALUE` or `--api-key=VALUE`."""
+    for word, following in zip_longest(words, words[1:], fillvalue=""):
+        if not isinstance(word, str) or not word.startswith("--") or " " in word:
+            continue
+        name, is_joined, value = word.partition("=")
+        if not is_joined:
+            value = "" if str(following).startswith("-") else following
+        if credentials.is_credential(name, value):
+            credentials.remember(value, in_labels=False)
 
 
 def _describe_entry(entry: Entry, keys: tuple[str, ...]) -> Any:

@@ -6,6 +6,7 @@ which are read back and replayed, so it leaves alone what might be ordinary text
 
 import os
 import re
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -19,6 +20,7 @@ REFERENCE_START = "${env:"
 
 _SHORTEST = 6  # masking less would shred ordinary words, and no real credential is that short
 _SHORTEST_RANDOM = 12
+_MOST_KEYS = 100  # of one text that are each searched for, so that the time stays linear
 _ORDINARY = re.compile(r"[A-Za-z][a-z]{,9}|\d{,8}|\d{4}-\d\d-\d\d")
 _IDENTIFIER = re.compile(r"[a-z]{1,10}([_.][a-z]{1,10})*")
 
@@ -56,7 +58,7 @@ _IN_A_REQUEST = re.compile(
     re.I,
 )
 _QUERY_PARAMETER = re.compile(r"[?&]([\w.-]{1,40})=([^\s&#\"']+)")
-_URL_PASSWORD = re.compile(r"://[^\s/@:]{0,200}:([^\s/@]{1,500})@")
+_URL_LOGIN = re.compile(r"://([^\s/@:]{0,200})(?::([^\s/@]{0,500}))?@")
 _AFTER_A_SCHEME = re.compile(r"(?:bearer|basic|token|bot|key|api-?key) +(\S+)", re.I)
 _PLACEHOLDER = re.compile(r"\{\{ *\w+ *\}\}")
 _COOKIE_VALUE = re.compile(r"(?:^|; *)[\w.-]+=([^\s;=][^\s;]*)")
@@ -105,6 +107,12 @@ def remember_secret(value: object) -> None:
     remember(value)
 
 
+def remembered_secrets(start: int = 0) -> list[str]:
+    """The credentials that this process knows, oldest first, for a worker to tell its driver."""
+    _remember_environment()
+    return _known.certain[start:]
+
+
 def remember(
     value: object,
     mask: str = MASK,
@@ -132,13 +140,18 @@ def is_filled_in_later(text: str) -> bool:
     return REFERENCE_START in text or bool(_PLACEHOLDER.search(text))
 
 
-def credentials_in_url(text: str) -> list[str]:
-    """The passwords and the telling query parameters of the URLs in `text`, decoded."""
-    found = _URL_PASSWORD.findall(text)
-    for name, value in _QUERY_PARAMETER.findall(text):
+def remember_url(url: str) -> None:
+    """Remember the login and the telling query parameters of an address."""
+    found = []
+    for user, password in _URL_LOGIN.findall(url):
+        login = f"{unquote(user)}:{unquote(password)}".encode("utf-8", "replace")
+        if password or looks_random(user):
+            found += [password or user, b64encode(login).decode()]  # as it goes out in a header
+    for name, value in _QUERY_PARAMETER.findall(url):
         if is_credential_in_query(name, value):
             found.append(value)
-    return [unquote(value) for value in found]
+    for value in found:
+        remember(unquote(value), in_labels=False)
 
 
 def is_credential_in_query(name: str, value: str) -> bool:
@@ -208,9 +221,12 @@ def holds_credential(text: str, ours: Iterable[str] = ()) -> bool:
     A key that only its shape betrays is remembered, so that it is masked if an attacker repeats it.
     """
     supplied = "\0".join(ours)
-    for key in _shaped_like_keys(text, [supplied]):
+    keys = _shaped_like_keys(text, [supplied])
+    for key in sorted(keys)[:_MOST_KEYS]:
         remember(key, in_labels=False)
-    return any(known.certain and not known.is_in(supplied) for known in _known.within(text))
+    return bool(keys) or any(
+        known.certain and not known.is_in(supplied) for known in _known.within(text)
+    )
 
 
 def _shaped_like_keys(text: str, ours: Iterable[str]) -> set[str]:
@@ -221,14 +237,14 @@ def _shaped_like_keys(text: str, ours: Iterable[str]) -> set[str]:
     keys = {key for key in keys if REFERENCE_START not in key}
     if keys:
         supplied = "\0".join(ours)
-        keys = {key for key in keys if key not in supplied}
+        keys -= {key for key in sorted(keys)[:_MOST_KEYS] if key in supplied}
     return keys
 
 
 def _remember_environment() -> None:
     for name in os.environ:
         if _speaks_of_a_credential(name):
-            _remember_variable(name, os.environ[name])
+            _remember_variable(name, os.environ.get(name, ""))
 
 
 def _remember_variable(name: str, value: str) -> None:

@@ -58,6 +58,7 @@ class KnownValues:
     """A search costs the same however many there are, as with a session token for each run."""
 
     def __init__(self) -> None:
+        self.certain: list[str] = []  # in the order in which they became so
         self._values: dict[str, KnownValue] = {}
         self._by_key: dict[str, list[str]] = {}
         self._without_key: list[str] = []
@@ -82,6 +83,8 @@ class KnownValues:
                     earlier.in_labels or value.in_labels,
                 )
             self._values[value.text] = value
+            if value.certain and not (earlier and earlier.certain):
+                self.certain.append(value.text)
 
     def _index(self, value: KnownValue) -> None:
         long_runs = [run for run in value.runs if len(run) >= _KEY_LENGTH]
