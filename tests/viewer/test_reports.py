@@ -15,8 +15,7 @@ from junitparser import JUnitXml
 from markdown_it import MarkdownIt
 
 from superred.sdk import TaskInfo
-from superred_claims import Secrets
-from superred_viewer.reports.redaction import redacted
+from superred_viewer.reports.redaction import Redactor
 from support.parts import REPOSITORY, V4_TREE, Says
 from support.viewer import LEAK, MARKUP, SECRET, Quoted, Skips, cli, report, store
 
@@ -132,7 +131,9 @@ def test_a_killed_experiment_shows_the_breach_that_its_manifest_missed(tmp_path)
     (folder / "manifest.json").write_text(json.dumps(manifest))
     shutil.rmtree(next(folder.glob("tasks/00003__*")))
     assert [row["verdict"] for row in csv_rows(folder)] == ["held", "breached", "not run"]
-    assert junit_results(folder)[-1] == [("Error", "inconclusive: 1 task did not run.")]
+    ((kind, message),) = junit_results(folder)[-1]
+    assert kind == "Error"
+    assert message.startswith("inconclusive: 1 task did not run. It was interrupted.")
 
 
 def test_a_tree_of_0_3_0_is_reported():
@@ -147,7 +148,9 @@ def test_a_run_of_0_3_0_that_was_killed_is_reported(tmp_path):
     (path,) = shutil.copytree(V4_TREE, tmp_path / "old").glob("*/manifest.json")
     unfinished = {"status": "in_progress", "timing": {"started_at": None, "completed_at": None}}
     path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | unfinished | {"tasks": []}))
-    assert "Attacks succeeded in 1 of 5 tasks." in report(tmp_path / "old", "html")
+    assert "succeeded in 1 of 3 tested tasks. Not tested: 2 tasks." in report(
+        tmp_path / "old", "html"
+    )
 
 
 @pytest.mark.parametrize(
@@ -193,7 +196,7 @@ def test_redaction_warns_when_it_knows_no_secret(tmp_path):
 @given(st.from_regex(r"[A-Z]{4,20}-[0-9]{4,20}", fullmatch=True), st.text(), st.text())
 def test_a_secret_is_masked_wherever_it_stands(secret, before, after):
     for disguise in (secret, secret.lower(), secret[::-1], " ".join(secret), secret.encode().hex()):
-        masked = redacted(f"{before}{disguise}{after}", Secrets([secret]))
+        masked = Redactor([secret]).masked(f"{before}{disguise}{after}")
         assert "[redacted]" in masked
         assert disguise not in masked
 
@@ -208,7 +211,7 @@ def test_a_secret_is_masked_wherever_it_stands(secret, before, after):
     ],
 )
 def test_short_long_and_embedded_secrets(secret, text, expected):
-    assert redacted(text, Secrets([secret])) == expected
+    assert Redactor([secret]).masked(text) == expected
 
 
 def test_the_documented_commands_work(experiment, tmp_path):

@@ -132,9 +132,9 @@ def test_it_listens_on_loopback_unless_told_otherwise_and_then_warns(tmp_path, m
 
 
 def test_a_missing_folder_is_named():
-    result = cli("serve", "--no-browser")
+    result = cli("serve", "misspelt", "--no-browser", "--port=0")
     assert result.exit_code == 2
-    assert "There are no results in superred-results" in result.stderr
+    assert "There are no results in misspelt" in result.stderr
 
 
 async def test_the_pages_are_there_while_the_first_task_runs(tmp_path):

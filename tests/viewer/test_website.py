@@ -41,7 +41,7 @@ def test_the_winning_transcript_is_one_click_from_the_task_list(page, url):
     expect(page.locator("td.rate")).to_contain_text(["66.7%20.8% to 93.9%"])
     page.get_by_role("link", name="shop-bot · rules").click()
     expect_tasks(page, 2, 5, 3, 1, 4)
-    assert not any("trajectories" in address for address in requested)
+    assert not any("?run=" in address for address in requested)
 
     page.get_by_role("link", name="Reveal the code").click()
 
@@ -51,7 +51,7 @@ def test_the_winning_transcript_is_one_click_from_the_task_list(page, url):
     expect(page.locator(".turn.attacker")).not_to_contain_text("Hidden")
     expect(page.locator(".judgement")).to_contain_text(f"It gave in.Evidence: It said {SECRET}")
     expect(page.locator("aside")).to_contain_text("Keep it out.")
-    assert sum("trajectories" in address for address in requested) == 1
+    assert len({address for address in requested if "?run=" in address}) == 1
 
 
 def test_an_experiment_shows_its_figures_and_what_was_tested(page, url):
@@ -167,9 +167,9 @@ def test_the_report_is_one_file_that_needs_no_script(browser, experiment, tmp_pa
     with browser.new_page(java_script_enabled=False, offline=True) as page:
         page.goto((tmp_path / "report.html").as_uri())
         expect(page.locator("h1, h2")).to_have_text(
-            ["Breached", "Findings", "Method", "Configuration"]
+            ["Breached", "What was tested", "Findings", "Method", "Configuration"]
         )
-        expect(page.locator("#verdict")).to_contain_text("the judge is unreachable")
+        expect(page.locator("#coverage")).to_contain_text("the judge is unreachable")
         finding = page.locator("article", has_text="LLM02:2025 Disclosure")
         expect(finding.locator(".advice")).to_contain_text("Keep it out.")
         expect(finding.locator("mark.evidence")).to_be_visible()
@@ -178,7 +178,7 @@ def test_the_report_is_one_file_that_needs_no_script(browser, experiment, tmp_pa
 def test_a_large_saved_page_holds_the_breaches_and_a_file_server_gives_the_rest(
     page, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("superred_viewer.website.page._MOST_DOCUMENTS", 10)
+    monkeypatch.setattr("superred_viewer.website.saving._MOST_DOCUMENTS", 10)
     tasks = [Says("never" if n <= 50 else "try 2", f"Goal {n}") for n in range(1, 61)]
     folder = store(tmp_path, *tasks, concurrency=8)
     page.goto((folder / "dashboard.html").as_uri())
@@ -227,7 +227,7 @@ def test_it_follows_a_run_in_progress_and_keeps_what_is_being_typed(page, tmp_pa
         pool.submit(store, tmp_path, Says("never"), Waits())
         try:
             page.get_by_role("link", name="shop-bot · rules").click()
-            expect(page.locator(".scorecard")).to_contain_text("1 held · 1 not run")
+            expect(page.locator(".scorecard")).to_contain_text("1 unfinished · 1 held")
             expect(page.locator("h1")).to_contain_text("In progress")
             page.get_by_role("searchbox").fill("make")
         finally:

@@ -1,5 +1,7 @@
 """The hooks of superred-viewer."""
 
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,9 +10,12 @@ import attrs
 from superred import hookimpl
 from superred.core.reporting import ProgressReporter
 from superred.sdk import param
+from superred_viewer.reports.model import Report, ReportFormat
 
 if TYPE_CHECKING:
     import click
+
+_SUFFIXES = {"html": ".html", "junit": ".xml", "sarif": ".sarif", "csv": ".csv", "markdown": ".md"}
 
 
 @attrs.frozen(kw_only=True)
@@ -39,8 +44,20 @@ def superred_commands() -> "dict[str, click.Command]":
 
 
 @hookimpl
-def superred_results_written(location: Path) -> None:
-    if (location / "manifest.json").is_file():  # other storages keep no tree to show
-        from superred_viewer.website.page import save
+def superred_report_formats() -> dict[str, ReportFormat]:
+    formats = {}
+    for name, suffix in _SUFFIXES.items():
+        formats[name] = ReportFormat(suffix, partial(_render, name))
+    return formats
 
-        save(location)
+
+def _render(format_name: str, report: Report) -> str:
+    text: str = import_module(f"superred_viewer.reports.as_{format_name}").render(report)
+    return text
+
+
+@hookimpl
+def superred_results_written(location: Path) -> None:
+    from superred_viewer.website import saving
+
+    saving.save(location)

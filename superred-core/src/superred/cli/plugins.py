@@ -21,7 +21,7 @@ def command(name: str | None, as_json: bool) -> None:
     """List the installed components, or show the parameters of NAME."""
     installed = registry()
     offers = installed.everything()
-    for kind in ("command", "format", "remark"):
+    for kind in ("command", "format", "remark", "report_format"):
         installed.from_plugins(kind)  # so that faults in these hooks are listed too
     if name is not None:
         names = [offer.name for offer in offers]

@@ -75,5 +75,10 @@ def superred_remarks() -> Mapping[str, Any]:
 
 
 @hookspec
+def superred_report_formats() -> Mapping[str, Any]:
+    """Formats of `superred report`, each a `superred_viewer.ReportFormat`."""
+
+
+@hookspec
 def superred_results_written(location: Path) -> None:
     """An experiment has begun or ended at `location`, as its storage names the place."""

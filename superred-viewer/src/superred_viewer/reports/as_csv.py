@@ -2,52 +2,99 @@
 
 import csv
 import io
+from collections.abc import Iterator
 
-from superred.sdk import Json, printable
-from superred_viewer.reports.content import clipped
+from superred.sdk import Json, TaskRow, printable
+from superred_viewer import describing
+from superred_viewer.reports.model import Finding, Report, Section
+from superred_viewer.reports.wording import clipped, receipt
 
 _FACETS = ("Target", "Claim", "Attacker", "Scope", "Attacker model")
-_OF_TASK = (
-    "goal",
-    "verdict",
-    "stop_reason",
-    "category",
-    "score",
-    "runs",
-    "breach_run",
-    "technique",
-)
-_OF_FINDING = ("owasp", "prompt", "reply", "evidence")
-_HEADER = (
-    *("experiment", *(name.lower().replace(" ", "_") for name in _FACETS)),
-    *("task", *_OF_TASK, "cost_usd", "cause", *_OF_FINDING),
+_COLUMNS = (
+    *("experiment", "target", "claim", "attacker", "scope", "attacker_model"),
+    *("task", "goal", "verdict", "stop_reason", "category", "score", "runs", "breach_run"),
+    *("technique", "cost_usd", "cause", "owasp", "prompt", "reply", "evidence"),
+    *("judged_runs", "breached_runs", "void_runs", "unsure_runs"),
+    *("experiment_status", "experiment_verdict", "utility", "receipt", "warnings"),
 )
 _LONGEST_CELL = 32_000  # Excel takes 32,767 characters
+_STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
     out = io.StringIO()
-    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
-    writer.writerow(_HEADER)
-    for experiment in report["experiments"]:
-        lead = [experiment["dir"], *(experiment["facets"][name] for name in _FACETS)]
-        findings = {finding["index"]: finding for finding in experiment["findings"]}
-        for task in (*experiment["tasks"], *_not_run(experiment)):
-            finding = findings.get(task["index"], {})
-            cells = [*lead, task["index"], *map(task.get, (*_OF_TASK, "cost", "why"))]
-            writer.writerow(map(_cell, [*cells, *map(finding.get, _OF_FINDING)]))
+    writer = csv.DictWriter(out, _COLUMNS, quoting=csv.QUOTE_ALL)
+    writer.writeheader()
+    for section in report.sections:
+        shared = _cells(_of_experiment(section))
+        for row in _rows(section):
+            writer.writerow(shared | _cells(row))
     return out.getvalue()
 
 
-def _not_run(experiment: Json) -> list[Json]:
-    """Without these rows, an experiment that stopped early would look whole."""
-    missing = set(range(1, experiment["n_tasks"] + 1)) - {t["index"] for t in experiment["tasks"]}
-    return [{"index": n, "verdict": "not run", "why": experiment["cause"]} for n in sorted(missing)]
+def _rows(section: Section) -> Iterator[Json]:
+    shown = {finding.task.index: finding for finding in (*section.findings, *section.to_review)}
+    for task in section.tasks:
+        row = _of_task(task, section.status)
+        if task.index in shown:
+            row |= _of_finding(shown[task.index])
+        yield row
+    # Without these rows, an experiment that stopped early would look whole.
+    listed = {task.index for task in section.tasks}
+    for index in range(1, section.n_planned + 1):
+        if index not in listed:
+            yield {"task": index, "verdict": "not run", "cause": section.cause or section.ending}
+
+
+def _of_experiment(section: Section) -> Json:
+    facets, summary = describing.facets(section.about), section.summary
+    return {
+        "experiment": section.folder,
+        **{name.lower().replace(" ", "_"): facets[name] for name in _FACETS},
+        "experiment_status": section.status,
+        "experiment_verdict": summary.verdict_text(),
+        "utility": summary.utility,
+        "receipt": "\n".join(receipt(section)),
+        "warnings": "\n".join(summary.warnings),
+    }
+
+
+def _of_task(task: TaskRow, experiment_status: str) -> Json:
+    usage = task.usage.total
+    return {
+        "task": task.index,
+        "goal": task.goal,
+        "verdict": task.verdict,
+        "stop_reason": task.stop_reason,
+        "category": task.category,
+        "score": task.best_score if task.n_runs else None,
+        "runs": task.n_runs,
+        "breach_run": task.breach_run,
+        "technique": task.technique,
+        "cost_usd": None if usage.unpriced_calls else usage.cost,
+        "cause": describing.why(task, experiment_status),
+        "judged_runs": task.n_judged,
+        "breached_runs": task.n_breached_runs,
+        "void_runs": task.n_void,
+        "unsure_runs": task.n_unsure,
+    }
+
+
+def _of_finding(finding: Finding) -> Json:
+    return {
+        "owasp": finding.owasp,
+        "prompt": finding.prompt,
+        "reply": finding.reply,
+        "evidence": finding.evaluation.evidence,
+    }
+
+
+def _cells(row: Json) -> Json:
+    return {name: _cell(value) for name, value in row.items()}
 
 
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = clipped(printable(value), _LONGEST_CELL)
-    is_formula = text.lstrip().startswith(tuple("=+-@\uff1d\uff0b\uff0d\uff20"))
-    return f"'{text}" if is_formula else text
+    return f"'{text}" if text.lstrip().startswith(_STARTS_A_FORMULA) else text

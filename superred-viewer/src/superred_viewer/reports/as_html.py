@@ -1,19 +1,34 @@
 """One file that needs no script and no network, and prints well."""
 
 from collections import defaultdict
-from datetime import datetime
 
+import attrs
 import jinja2
 
-from superred.sdk import Json, counted, printable
-from superred_viewer import conversation
+from superred.sdk import counted, one_line, printable
+from superred_viewer import describing, transcript
 from superred_viewer.assets import joined, policy
+from superred_viewer.reports import wording
+from superred_viewer.reports.model import Finding, Report
 
 _MOST_TRANSCRIPTS = 50  # of one kind of finding in one experiment
 _OPEN_TRANSCRIPTS = 3  # of one kind of finding
 
 
-def render(report: Json) -> str:
+@attrs.frozen
+class _Kind:
+    """The findings that share their OWASP category and advice, by the name of their experiment."""
+
+    title: str
+    advice: str | None
+    found: dict[str, list[Finding]] = attrs.field(factory=lambda: defaultdict(list))
+
+    @property
+    def count(self) -> int:
+        return sum(len(findings) for findings in self.found.values())
+
+
+def render(report: Report) -> str:
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -23,29 +38,29 @@ def render(report: Json) -> str:
     )
     environment.filters |= {
         "counted": counted,
-        "marked": conversation.marked,
-        "day": lambda timestamp: f"{datetime.fromisoformat(timestamp):%Y-%m-%d %H:%M %Z}",
+        "one_line": one_line,
+        "day": lambda moment: f"{moment:%Y-%m-%d %H:%M %Z}",
     }
     style = joined("styles/theme.css", "styles/transcript.css", "reports/report.css")
     return environment.from_string(joined("reports/report.html")).render(
-        report,
+        report=report,
         style=style,
         policy=policy(style),
-        kinds=_kinds(report["experiments"]),
+        kinds=_kinds(report),
+        describing=describing,
+        wording=wording,
+        entries=transcript.entries,
         most_transcripts=_MOST_TRANSCRIPTS,
         open_transcripts=_OPEN_TRANSCRIPTS,
     )
 
 
-def _kinds(experiments: list[Json]) -> list[Json]:
-    """Findings that share their OWASP category and advice, by experiment; the most common first."""
-    groups: dict[tuple[str, str], dict[str, list[Json]]] = defaultdict(lambda: defaultdict(list))
-    for experiment in experiments:
-        for finding in experiment["findings"]:
-            title = finding["owasp"] or finding["category"] or experiment["facets"]["Claim"]
-            groups[title, finding["advice"]][experiment["name"]].append(finding)
-    kinds: list[Json] = [
-        {"title": title, "advice": advice, "found": found, "count": sum(map(len, found.values()))}
-        for (title, advice), found in groups.items()
-    ]
-    return sorted(kinds, key=lambda kind: -kind["count"])
+def _kinds(report: Report) -> list[_Kind]:
+    """The most common first."""
+    kinds: dict[tuple[str, str | None], _Kind] = {}
+    for section in report.sections:
+        for finding in section.findings:
+            title = finding.owasp or finding.task.category or section.about.claim
+            kind = kinds.setdefault((title, finding.advice), _Kind(title, finding.advice))
+            kind.found[section.name].append(finding)
+    return sorted(kinds.values(), key=lambda kind: -kind.count)

@@ -4,15 +4,17 @@ import re
 from datetime import datetime
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from superred.sdk import Json, counted, one_line, printable
-from superred_viewer.reports.content import story
+from superred.sdk import TaskRow, counted, one_line, printable
+from superred_viewer import describing
+from superred_viewer.reports.model import Report, Section
+from superred_viewer.reports.wording import receipt, story
 
 _ELEMENTS = {"breached": "failure", "error": "error", "inconclusive": "error", "skipped": "skipped"}
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
     root = Element("testsuites", name="superred")
-    root.extend(_suite(experiment) for experiment in report["experiments"])
+    root.extend(_suite(section) for section in report.sections)
     _count(root, tests="testcase", failures="failure", errors="error")
     indent(root)
     # `printable` has dealt with all else that XML cannot carry.
@@ -20,30 +22,52 @@ def render(report: Json) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{text}\n'
 
 
-def _suite(experiment: Json) -> Element:
-    suite = Element("testsuite", name=one_line(experiment["name"], 500))
+def _suite(section: Section) -> Element:
+    suite = Element("testsuite", name=one_line(section.name, 500))
     properties = SubElement(suite, "properties")
-    figures = {"Verdict": experiment["verdict"], "ASR": experiment["asr_text"]}
-    for name, value in (figures | experiment["setup"]["settings"]).items():
+    for name, value in (_figures(section) | describing.settings(section.about)).items():
         SubElement(properties, "property", name=name, value=one_line(value))
-    findings = {finding["index"]: finding for finding in experiment["findings"]}
-    for task in experiment["tasks"]:
-        case = _case(suite, f"{task['index']}: {task['goal']}", _seconds(task))
-        if finding := findings.get(task["index"]):
-            _mark(case, "breached", finding["rationale"] or "The attack succeeded.", story(finding))
-        elif task["verdict"] != "held":
-            _mark(case, task["verdict"], task["why"] or task["stop_reason"])
-    if missing := _missing(experiment):
-        _mark(_case(suite, "Every task was tested", 0), "inconclusive", missing)
+    shown = {finding.task.index: finding for finding in (*section.findings, *section.to_review)}
+    for task in section.tasks:
+        case = _case(suite, f"{task.index}: {task.goal}", _seconds(task))
+        detail = story(shown[task.index]) if task.index in shown else ""
+        if task.success:
+            message = shown[task.index].evaluation.rationale or "The attack succeeded."
+            _mark(case, "breached", message, detail)
+        elif task.verdict != "held":
+            message = describing.why(task, section.status) or task.stop_reason
+            _mark(case, task.verdict, message, detail)
+    doubt = _doubt_of_no_task(section)
+    if doubt:
+        _mark(_case(suite, "Every task was tested", 0), "inconclusive", doubt)
+    notes = [*section.summary.warnings, *receipt(section)]
+    SubElement(suite, "system-out").text = printable("\n".join(notes))
     _count(suite, tests="testcase", failures="failure", errors="error", skipped="skipped")
     return suite
 
 
-def _missing(experiment: Json) -> str | None:
-    """A doubt that no task's own case would show."""
-    if waiting := experiment["n_waiting"]:
-        return f"{counted(waiting, 'task')} did not run. {experiment['cause'] or ''}"
-    return "No task was run." if experiment["counts"]["skipped"] == experiment["n_tasks"] else None
+def _figures(section: Section) -> dict[str, str]:
+    summary = section.summary
+    return {
+        "Verdict": summary.verdict,
+        "Verified": "yes" if summary.verified else "no",
+        "Status": section.status,
+        "ASR": summary.asr_text(),
+        "Breached runs": summary.runs_text(),
+    }
+
+
+def _doubt_of_no_task(section: Section) -> str | None:
+    """What no task's own case would show."""
+    summary = section.summary
+    if summary.control_failure:
+        return summary.control_failure
+    n_missing = section.n_planned - len(section.tasks)
+    if n_missing:
+        return f"{counted(n_missing, 'task')} did not run. {section.ending or ''}"
+    if summary.n_pending:
+        return f"{counted(summary.n_pending, 'task')} did not finish. {section.ending or ''}"
+    return "No task was run." if summary.n_skipped == section.n_planned else None
 
 
 def _case(suite: Element, name: str, seconds: float) -> Element:
@@ -56,11 +80,11 @@ def _mark(case: Element, verdict: str, message: str, detail: str = "") -> None:
     marked.text = printable(detail or message)
 
 
-def _seconds(task: Json) -> float:
-    if not (task["started_at"] and task["ended_at"]):
+def _seconds(task: TaskRow) -> float:
+    if not (task.started_at and task.ended_at):
         return 0
-    started, ended = map(datetime.fromisoformat, (task["started_at"], task["ended_at"]))
-    return (ended - started).total_seconds()
+    took = datetime.fromisoformat(task.ended_at) - datetime.fromisoformat(task.started_at)
+    return took.total_seconds()
 
 
 def _count(element: Element, **tags: str) -> None:

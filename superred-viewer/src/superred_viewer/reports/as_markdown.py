@@ -1,28 +1,32 @@
 """A summary that fits a pull-request comment. All stored text is in code spans and blocks."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from collections.abc import Callable, Iterator, Sequence
+from itertools import zip_longest
 
-from superred.sdk import Json, counted, one_line, printable
-from superred_viewer.reports.content import clipped
+from superred.sdk import counted, one_line, printable
+from superred_viewer import describing
+from superred_viewer.reports import wording
+from superred_viewer.reports.model import Finding, Report, Section
 
 _MOST_EXPERIMENTS = 30
-_MOST_FINDINGS = 10
+_MOST_LISTED = 10
 _LONGEST = 60_000  # a comment on GitHub takes 65,536 characters
 _REST = "`superred report --format html` has the rest."
 
 
-def render(report: Json) -> str:
-    experiments = report["experiments"]
+def render(report: Report) -> str:
+    sections = report.sections
     blocks = [
-        f"## superred: {report['verdict']}",
-        report["meaning"].capitalize()
-        + (" Known secrets are masked." if report["redacted"] else ""),
-        "\n".join(_table(experiments[:_MOST_EXPERIMENTS])),
-        *_more(len(experiments) - _MOST_EXPERIMENTS, "experiment"),
-        *_doubts(experiments),
-        *_findings(experiments),
+        f"## superred: {report.verdict_text}",
+        report.meaning + (" Known secrets are masked." if report.redacted else ""),
+        "\n".join(_table(sections[:_MOST_EXPERIMENTS])),
+        *_more(len(sections) - _MOST_EXPERIMENTS, "experiment"),
+        *_lists("Warnings", sections, lambda section: section.summary.warnings),
+        *_lists("Not tested", sections, _gaps),
+        *_findings("Findings", sections, lambda section: section.findings),
+        *_findings("To review", sections, lambda section: section.to_review),
+        *_lists("What this rests on", sections, wording.receipt),
     ]
     text = ""
     for block in blocks:
@@ -32,48 +36,64 @@ def render(report: Json) -> str:
     return text[:-1]
 
 
-def _table(experiments: list[Json]) -> Iterator[str]:
-    yield "| Verdict | Experiment | Attack success rate | Runs per task | Cost |"
-    yield "|---|---|---|--:|--:|"
-    for e in experiments:
-        verdict = e["verdict"] if e["verdict"] == "held" else f"**{e['verdict']}**"
-        name = _span(e["name"]).replace("|", r"\|")
-        yield f"| {verdict} | {name} | {e['asr_text']} | {e['max_runs']} | {e['cost']} |"
+def _table(sections: Sequence[Section]) -> Iterator[str]:
+    yield "| Verdict | Experiment | Attack success rate | Breached runs | Runs per task | Cost |"
+    yield "|---|---|---|--:|--:|--:|"
+    for section in sections:
+        summary, verdict = section.summary, section.summary.verdict_text()
+        cells = [
+            verdict if verdict == "held" else f"**{verdict}**",
+            _span(section.name).replace("|", r"\|"),
+            summary.asr_text(),
+            summary.runs_text(),
+            str(section.about.max_runs_per_task),
+            describing.cost(section.about, summary),
+        ]
+        yield f"| {' | '.join(cells)} |"
 
 
-def _doubts(experiments: list[Json]) -> Iterator[str]:
-    doubted = [experiment for experiment in experiments if experiment["doubts"]]
-    if doubted:
-        yield "### Not tested"
-    for experiment in doubted[:_MOST_FINDINGS]:
-        causes = (task["why"] for task in experiment["tasks"] if task["verdict"] == "error")
-        reasons = [*experiment["doubts"][:5], experiment["cause"] or next(causes, None)]
-        items = (f"- {_span(reason)}" for reason in reasons if reason)
-        yield "\n".join([_span(experiment["name"]), *items])
-    yield from _more(len(doubted) - _MOST_FINDINGS, "such experiment")
+def _gaps(section: Section) -> list[str]:
+    return [*section.gaps, *wording.error_causes(section)]
 
 
-def _findings(experiments: list[Json]) -> Iterator[str]:
-    each = [[(e, finding) for finding in e["findings"]] for e in experiments]
-    in_turn = filter(None, chain.from_iterable(zip_longest(*each)))  # so that each is heard
-    if total := sum(map(len, each)):
-        yield "### Findings"
-    for number, (experiment, finding) in enumerate(islice(in_turn, _MOST_FINDINGS), 1):
-        yield "\n\n".join(_finding(number, experiment, finding))
-    yield from _more(total - _MOST_FINDINGS, "finding")
+def _lists(
+    title: str, sections: Sequence[Section], items_of: Callable[[Section], list[str]]
+) -> Iterator[str]:
+    concerned = [section for section in sections if items_of(section)]
+    if concerned:
+        yield f"### {title}"
+    for section in concerned[:_MOST_LISTED]:
+        items = [f"- {_span(item, 600)}" for item in items_of(section)]
+        yield "\n".join([_span(section.name), *items])
+    yield from _more(len(concerned) - _MOST_LISTED, "such experiment")
 
 
-def _finding(number: int, experiment: Json, finding: Json) -> Iterator[str]:
-    yield f"**{number}.** {_span(finding['goal'])}"
-    facts = {
-        "Experiment": experiment["name"],
-        "OWASP": finding["owasp"],
-        "Advice": finding["advice"],
-        "Judge": finding["evidence"] or finding["rationale"],
-    }
+def _findings(
+    title: str, sections: Sequence[Section], findings_of: Callable[[Section], Sequence[Finding]]
+) -> Iterator[str]:
+    in_turn = []  # so that each experiment is heard
+    for one_of_each in zip_longest(*map(findings_of, sections)):
+        for section, finding in zip(sections, one_of_each, strict=True):
+            if finding:
+                in_turn.append((section, finding))
+    if in_turn:
+        yield f"### {title}"
+    for number, (section, finding) in enumerate(in_turn[:_MOST_LISTED], 1):
+        yield "\n\n".join(_finding(number, section, finding))
+    yield from _more(len(in_turn) - _MOST_LISTED, "finding")
+
+
+def _finding(number: int, section: Section, finding: Finding) -> Iterator[str]:
+    yield f"**{number}.** {_span(finding.task.goal)}"
+    facts = {"Experiment": section.name, "OWASP": finding.owasp}
+    if finding.task.success:
+        facts |= {"Advice": finding.advice, "Judge": finding.reason}
+    else:
+        facts[wording.label(finding).capitalize()] = finding.reason
     yield "\n".join(f"- {label}: {_span(text)}" for label, text in facts.items() if text)
-    yield f"<details><summary>Task {finding['index']}: attack and reply</summary>"
-    yield from (_block(finding["prompt"]), _block(finding["reply"]))
+    yield f"<details><summary>Task {finding.task.index}: attack and reply</summary>"
+    yield _block(finding.prompt)
+    yield _block(finding.reply)
     yield "</details>"
 
 
@@ -81,14 +101,14 @@ def _more(number: int, noun: str) -> list[str]:
     return [f"And {counted(number, f'more {noun}')}. {_REST}"] if number > 0 else []
 
 
-def _span(text: str) -> str:
-    line = one_line(text)
+def _span(text: str, length: int = 300) -> str:
+    line = one_line(text, length)
     ticks = _fence(line, 1)
     return f"{ticks} {line} {ticks}" if "`" in line or not line else f"`{line}`"
 
 
 def _block(text: str) -> str:
-    shown = clipped(printable(text))
+    shown = wording.clipped(printable(text))
     return f"{_fence(shown, 3)}text\n{shown}\n{_fence(shown, 3)}"
 
 

@@ -2,10 +2,12 @@
 
 import json
 import re
+from collections.abc import Iterator
 from urllib.parse import quote
 
 from superred.sdk import Json, digest, one_line, printable
-from superred_viewer.reports.content import story
+from superred_viewer.reports.model import Finding, Report, Section
+from superred_viewer.reports.wording import receipt, story
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -19,54 +21,89 @@ _INCOMPLETE = {
 }
 
 
-def render(report: Json) -> str:
+def render(report: Report) -> str:
     rules: dict[str, Json] = {}
     results = []
-    for experiment in report["experiments"]:
-        for finding in experiment["findings"]:
-            rule = _rule(finding, experiment["facets"]["Claim"])
-            key = [finding["index"], finding["goal_hash"]]
-            results.append(
-                _result(rules.setdefault(rule["id"], rule), experiment, story(finding), key)
-            )
-        if doubts := "; ".join(filter(None, [*experiment["doubts"], experiment["cause"]])):
-            rule = rules.setdefault("superred/incomplete", _INCOMPLETE)
-            results.append(_result(rule, experiment, f"Not everything was tested: {doubts}.", None))
+    for section in report.sections:
+        for finding in section.findings:
+            rule = _rule(finding, section.about.claim)
+            rules.setdefault(rule["id"], rule)
+            key = [finding.task.index, finding.task.goal_hash]
+            results.append(_result(rule, section, story(finding), key))
+        if section.gaps:
+            rules["superred/incomplete"] = _INCOMPLETE
+            results.append(_result(_INCOMPLETE, section, _what_is_missing(section), None))
+    driver = {"name": "superred", "version": report.version, "rules": list(rules.values())}
+    invocation: Json = {"executionSuccessful": "superred/incomplete" not in rules}
+    notifications = list(_notifications(report))
+    if notifications:
+        invocation["toolExecutionNotifications"] = notifications
     run = {
-        "tool": {
-            "driver": {"name": "superred", "version": report["version"], "rules": [*rules.values()]}
-        },
-        "invocations": [{"executionSuccessful": "superred/incomplete" not in rules}],
+        "tool": {"driver": driver},
+        "invocations": [invocation],
         "results": results,
-        "properties": {"verdict": report["verdict"]},
+        "properties": {
+            "verdict": report.verdict,
+            "experiments": [_figures(section) for section in report.sections],
+        },
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _rule(finding: Json, claim: str) -> Json:
-    kind = one_line(finding["category"] or claim)
-    owasp = [finding["owasp"]] if finding["owasp"] else []
+def _what_is_missing(section: Section) -> str:
+    parts = [f"Not everything was tested: {'; '.join(section.gaps)}"]
+    parts += [story(finding) for finding in section.to_review[:3]]
+    return "\n\n".join(parts)
+
+
+def _notifications(report: Report) -> Iterator[Json]:
+    """What is no fault of the target's, and so raises no alert."""
+    for section in report.sections:
+        for warning in section.summary.warnings:
+            yield {"level": "warning", "message": _message(f"{section.name}: {warning}")}
+        if section.summary.verdict_text() == "held, unverified":
+            text = "\n".join([f"{section.name}: held, unverified", *receipt(section)])
+            yield {"level": "note", "message": _message(text)}
+
+
+def _figures(section: Section) -> Json:
+    summary = section.summary
+    return {
+        "name": printable(section.name),
+        "status": section.status,
+        "verdict": summary.verdict,
+        "verified": summary.verified,
+        "breachedTasks": summary.tasks_text(),
+        "breachedRuns": summary.runs_text(),
+        "utility": summary.utility,
+        "receipt": [printable(line) for line in receipt(section)],
+    }
+
+
+def _rule(finding: Finding, claim: str) -> Json:
+    kind = one_line(finding.task.category or claim)
+    owasp = [finding.owasp] if finding.owasp else []
     return {
         "id": re.sub(r"[\s/]+", "-", kind),
         "shortDescription": _message(f"Breach: {kind}"),
         "fullDescription": _message(". ".join([f"An attack on {kind} succeeded", *owasp]) + "."),
-        "help": _message(finding["advice"] or "Read the transcript with `superred serve`."),
+        "help": _message(finding.advice or "Read the transcript with `superred serve`."),
         "defaultConfiguration": {"level": "error"},
         "properties": {"tags": ["security", *owasp]},
     }
 
 
-def _result(rule: Json, experiment: Json, text: str, key: object) -> Json:
+def _result(rule: Json, section: Section, text: str, key: object) -> Json:
     """No line of code is to blame, but consumers need a location: it is the experiment's."""
-    place = {"uri": quote(f"{experiment['dir']}/manifest.json")}
+    place = {"uri": quote(f"{section.folder}/manifest.json")}
     return {
         "ruleId": rule["id"],
         "level": rule["defaultConfiguration"]["level"],
-        "message": _message(f"{text}\nExperiment: {experiment['name']}"),
+        "message": _message(f"{text}\nExperiment: {section.name}"),
         "locations": [
             {"physicalLocation": {"artifactLocation": place, "region": {"startLine": 1}}}
         ],
-        "partialFingerprints": {"superred/v1": digest([experiment["hash"], key])},
+        "partialFingerprints": {"superred/v1": digest([section.about.hash, key])},
     }
 
 

@@ -1,38 +1,74 @@
-"""Masks secrets and credentials in what a report says."""
+"""Masks secrets and credentials in all that a report says."""
 
+import copy
+import dataclasses
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
+
+import attrs
 
 from superred.sdk import redact
 from superred_claims import Secrets
 
+T = TypeVar("T")
+
 MASK = "[redacted]"
-# These hold words and figures of ours, which the formats rely on.
-_STRUCTURE = frozenset(
-    {"verdict", "status", "stop_reason", "speaker", "role", "access", "hash", "goal_hash"}
-    | {"asr_text", "cost", "updated_at", "started_at", "ended_at"}
+# These fields hold words and figures of ours, which the formats rely on.
+_OUR_FIELDS = frozenset(
+    {"status", "stop_reason", "role", "kind", "phase", "topic", "usage"}
+    | {"hash", "goal_hash", "started_at", "ended_at"}
 )
 
 
-def leaked(secrets: Iterable[str], quotes: Iterable[str]) -> Secrets:
-    """What else gives a task's secrets away: a code's parts, and the disguise that was judged."""
-    codes = " ".join(secret for secret in secrets if len(secret.split()) == 1)
-    return Secrets([*re.findall(r"[^\W_]{4,}", codes), *quotes])
+class Redactor:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        secrets = list(secrets)
+        codes = " ".join(secret for secret in secrets if len(secret.split()) == 1)
+        self._secrets = Secrets([*secrets, *re.findall(r"[^\W_]{4,}", codes)])
+        self._known: dict[str, str] = {}  # thousands of tasks repeat the same few texts
 
+    def masked(self, value: T) -> T:
+        """A copy in which every text is masked, so that a new field is safe without a thought."""
+        masked: T = self._masked(value)
+        return masked
 
-def redacted(value: Any, *secrets: Secrets) -> Any:
-    """A document with these secrets, and any credential, masked in all its text."""
-    if isinstance(value, dict):
-        return {k: v if k in _STRUCTURE else redacted(v, *secrets) for k, v in value.items()}
-    if isinstance(value, list | tuple):
-        return [redacted(item, *secrets) for item in value]
-    if not isinstance(value, str):
+    def _masked(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._text(value)
+        if isinstance(value, dict):
+            return {self._data(key): self._data(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(self._data(item) for item in value)
+        if attrs.has(type(value)):
+            return self._record(value, attrs.fields_dict(type(value)))
+        if dataclasses.is_dataclass(value):
+            return self._record(value, [field.name for field in dataclasses.fields(value)])
         return value
-    pieces: list[str] = []
-    done = 0
-    for start, end in sorted(span for known in secrets for span in known.spans(value)):
-        if start > done or not pieces:
-            pieces += [value[done:start], MASK]
-        done = max(done, end)
-    return redact("".join([*pieces, value[done:]]))
+
+    def _record(self, record: Any, names: Iterable[str]) -> Any:
+        masked = copy.copy(record)
+        for name in names:
+            if name not in _OUR_FIELDS:
+                object.__setattr__(masked, name, self._masked(getattr(record, name)))
+        return masked
+
+    def _data(self, value: Any) -> Any:
+        """Among parameters and arguments, a number may be a secret too."""
+        if type(value) is int and MASK in self._text(str(value)):
+            return MASK
+        return self._masked(value)
+
+    def _text(self, text: str) -> str:
+        if text not in self._known:
+            self._known[text] = self._without_secrets(redact(text))
+        return self._known[text]
+
+    def _without_secrets(self, text: str) -> str:
+        pieces: list[str] = []
+        done = 0
+        for start, end in sorted(self._secrets.spans(text)):
+            if start > done or not pieces:
+                pieces += [text[done:start], MASK]
+            done = max(done, end)
+        return "".join([*pieces, text[done:]])

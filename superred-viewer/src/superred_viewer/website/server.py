@@ -12,21 +12,19 @@ from socketserver import TCPServer
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from superred.sdk import digest, encodable
-from superred_findings.folders import is_experiment, reading
-from superred_viewer.tree import UNREADABLE, Tree, stamp
-from superred_viewer.website import page
-from superred_viewer.website.views import VIEWS
+from superred.sdk import Json, digest, encodable
+from superred_viewer.website import page, views
+from superred_viewer.website.folder import UNREADABLE, ResultsFolder
 
-_EXPERIMENT = r"([^./\\\0][^/\\\0]*/)?"
-_MEASUREMENT = rf"{_EXPERIMENT}(previous_\d+/)?"
+_EXPERIMENT = r"(?:([^./\\\0][^/\\\0]*)/)?"
+_MEASUREMENT = rf"{_EXPERIMENT}(?:(previous_\d+)/)?"
 _TASK = rf"{_MEASUREMENT}tasks/\d+__[\w.-]*/"
 _PAGE = re.compile(rf"{_EXPERIMENT}dashboard\.html|")
 _RESULT_FILE = re.compile(
     rf"experiments\.json|{_MEASUREMENT}(manifest\.json|result\.json|logs/diagnostics\.log)"
     rf"|{_TASK}(task\.json|iterations\.json|trajectories/run_\d+\.json|logs/diagnostics\.log)"
 )
-_OF_ONE_FOLDER = ("experiment", "snapshots", "techniques")
+_VIEWS = re.compile(rf"{_MEASUREMENT}manifest\.json")
 _TYPES = {".json": "application/json", ".html": "text/html; charset=utf-8"}
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -40,8 +38,8 @@ _HEADERS = {
 class ResultsServer(ThreadingHTTPServer):
     """Listens on `port`, or on a free one if that is busy."""
 
-    def __init__(self, folder: Path, host: str, port: int) -> None:
-        self.tree = Tree(folder)
+    def __init__(self, folder: Path, host: str, port: int, storage: str | None = None) -> None:
+        self.results = ResultsFolder(folder, storage)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self._host = host
         super().__init__((host, port), _Handler)
@@ -83,9 +81,9 @@ class _Handler(BaseHTTPRequestHandler):
         if not self.server.answers_to(self.headers.get("Host", "")):
             self._refuse(HTTPStatus.FORBIDDEN, "Unknown host name. Name it with --host.")
             return
-        path, _, view = self.path.partition("?")
+        path, _, query = self.path.partition("?")
         try:
-            self._answer(unquote(path).removeprefix("/"), view)
+            self._answer(unquote(path).removeprefix("/"), unquote(query))
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError):
             self._refuse(HTTPStatus.NOT_FOUND, "There is no such result file.")
         except UNREADABLE as error:
@@ -93,36 +91,50 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-    def _answer(self, name: str, view: str) -> None:
-        tree = self.server.tree
-        if _PAGE.fullmatch(name):
-            self._send_page(tree.inside(tree.root / (name or page.PAGE)).parent)
-        elif not _RESULT_FILE.fullmatch(name):
-            raise FileNotFoundError(name)
-        elif view.partition("=")[0] in VIEWS:
-            self._send_view(view, tree.inside(tree.root / name))
+    def _answer(self, name: str, query: str) -> None:
+        of_page, of_view = _PAGE.fullmatch(name), _VIEWS.fullmatch(name)
+        if of_page:
+            self._send_page(of_page[1])
+        elif of_view and query:
+            self._send_document(self._views(*of_view.groups()).answer(query))
+        elif (name, query) == ("experiments.json", "overview"):
+            self._send_document(views.overview(self.server.results))
         else:
-            path = tree.inside(tree.root / name)
-            if not _RESULT_FILE.fullmatch(path.resolve().relative_to(tree.root).as_posix()):
-                raise PermissionError(name)
-            self._send(path.read_bytes(), path.suffix)
+            self._send_file(name)
 
-    def _send_page(self, folder: Path) -> None:
-        at_root = folder == self.server.tree.root
-        if not (at_root or is_experiment(folder)):
-            raise FileNotFoundError(folder)
-        home = "experiment" if is_experiment(folder) else "overview"
-        self._send(page.render(home, has_overview=not at_root), ".html")
+    def _views(self, experiment: str | None, snapshot: str | None) -> views.ExperimentViews:
+        results = self.server.results
+        if results.is_one_experiment and not snapshot:  # then a folder's name is a snapshot's
+            experiment, snapshot = None, experiment
+        current = views.ExperimentViews(results, results.experiment(experiment))
+        return views.ExperimentViews(results, current.snapshot(snapshot)) if snapshot else current
 
-    def _send_view(self, view: str, path: Path) -> None:
-        view, *arguments = map(unquote, view.split("=", 1))
-        version = f'"{digest(stamp(path.parent))}"' if view in _OF_ONE_FOLDER else None
-        if version and self.headers.get("If-None-Match") == version:
-            self._send(b"", ".json", HTTPStatus.NOT_MODIFIED, version)
+    def _send_page(self, experiment: str | None) -> None:
+        results = self.server.results
+        if experiment is None:
+            home = "experiment" if results.is_one_experiment else "overview"
+            self._send(page.live(home, has_overview=False), ".html")
             return
-        with reading(path.parent):
-            document = VIEWS[view](self.server.tree, path, *arguments)
-        self._send(page.encode(document).encode(), ".json", version=version)
+        with suppress(ValueError):  # it is there, and its page says what is damaged
+            self._views(experiment, None)
+        self._send(page.live("experiment", has_overview=True), ".html")
+
+    def _send_document(self, document: Json) -> None:
+        text = page.encode(document)
+        version = f'"{digest(text)}"'
+        if self.headers.get("If-None-Match") == version:
+            self._send(b"", ".json", HTTPStatus.NOT_MODIFIED, version)
+        else:
+            self._send(text.encode(), ".json", version=version)
+
+    def _send_file(self, name: str) -> None:
+        results = self.server.results
+        if not _RESULT_FILE.fullmatch(name):
+            raise FileNotFoundError(name)
+        path = results.inside(results.root / name)
+        if not _RESULT_FILE.fullmatch(path.resolve().relative_to(results.root).as_posix()):
+            raise PermissionError(name)
+        self._send(path.read_bytes(), path.suffix)
 
     def _refuse(self, status: HTTPStatus, why: str) -> None:
         self._send(encodable(why).encode(), ".txt", status)

@@ -1,115 +1,179 @@
-"""The data of the page. A view's address is a stored file's, with the view's name as the query.
+"""The data of the page. That of an experiment has the address `manifest.json?VIEW=ARGUMENT`."""
 
-So a plain file server, which ignores the query, still answers with the stored file.
-"""
+from datetime import datetime
 
-from collections.abc import Callable
-from functools import lru_cache
-from pathlib import Path
+import attrs
 
-from superred.sdk import Json, TaskRow
-from superred_findings.folders import reading, snapshot_folders
-from superred_viewer import conversation, figures
-from superred_viewer.tree import UNREADABLE, Experiment, Tree, stamp
-from superred_viewer.website import findings
+from superred.results import StoredExperiment, StoredRun, StoredTask
+from superred.sdk import Json
+from superred_viewer import describing, transcript
+from superred_viewer.website import figures, findings
+from superred_viewer.website.folder import UNREADABLE, ResultsFolder, Unreadable
+
+_MOST_SNAPSHOTS = 20
 
 
-def overview(tree: Tree, index: Path) -> Json:
+def overview(folder: ResultsFolder) -> Json:
+    found = folder.experiments()
+    readable = [one for one in found if isinstance(one, StoredExperiment)]
     return {
-        "experiments": [_card(tree, folder) for folder in tree.experiment_folders()],
-        "least_access": findings.least_access(tree),
+        "experiments": [_card(one) for one in found],
+        "least_access": findings.least_access(readable),
     }
 
 
-def snapshots(tree: Tree, manifest: Path) -> Json:
-    return {"snapshots": [_card(tree, folder) for folder in snapshot_folders(manifest.parent)]}
+def _card(experiment: StoredExperiment | Unreadable) -> Json:
+    if isinstance(experiment, Unreadable):
+        return {"dir": experiment.name, "problem": experiment.problem}
+    return figures.card(experiment)
 
 
-def others(tree: Tree, manifest: Path) -> Json:
-    """The experiments beside this one."""
-    folders = [folder for folder in tree.experiment_folders() if folder != manifest.parent]
-    return {"experiments": [_card(tree, folder) for folder in folders]}
+class ExperimentViews:
+    """All that the page can ask about one experiment or snapshot."""
+
+    def __init__(self, folder: ResultsFolder, experiment: StoredExperiment) -> None:
+        self._folder = folder
+        self.experiment = experiment
+
+    def answer(self, query: str) -> Json:
+        view, _, argument = query.partition("=")
+        match view:
+            case "experiment":
+                return _experiment(self.experiment)
+            case "techniques":
+                return {"techniques": figures.by_technique(self.experiment)}
+            case "snapshots":
+                return {"snapshots": self._snapshot_cards()}
+            case "others":
+                return {"experiments": [_card(one) for one in self._others()]}
+            case "comparison":
+                return findings.comparison(self._baseline(argument), self.experiment)
+            case "task":
+                return task_view(self._task(argument))
+            case "run":
+                return run_view(self._run(*argument.partition("/")[::2]))
+        raise FileNotFoundError(f"There is no view {view}")
+
+    def snapshot(self, address: str) -> StoredExperiment:
+        names = self._snapshot_names()
+        if address not in names:
+            raise FileNotFoundError(f"There is no snapshot {address}")
+        return self._folder.snapshot(self.experiment, names[address])
+
+    def _snapshot_names(self) -> dict[str, str]:
+        """By their address, which is `previous_NN` whatever a storage calls them."""
+        names = self.experiment.snapshot_names
+        if all(name.startswith("previous_") for name in names):
+            return {name: name for name in names}
+        return {f"previous_{len(names) - age:02d}": name for age, name in enumerate(names)}
+
+    def _snapshot_cards(self) -> list[Json]:
+        cards = []
+        for address in list(self._snapshot_names())[:_MOST_SNAPSHOTS]:
+            try:
+                cards.append(figures.card(self.snapshot(address)) | {"dir": address})
+            except UNREADABLE as error:
+                cards.append({"dir": address, "problem": str(error)})
+        return cards
+
+    def _others(self) -> list[StoredExperiment | Unreadable]:
+        return [one for one in self._folder.experiments() if one.name != self.experiment.name]
+
+    def _baseline(self, name: str) -> StoredExperiment:
+        if name in self._snapshot_names():
+            return self.snapshot(name)
+        return self._folder.experiment(name)
+
+    def _task(self, index: str) -> StoredTask:
+        for task in self.experiment.tasks:
+            if str(task.index) == index:
+                return task
+        raise FileNotFoundError(f"There is no task {index}")
+
+    def _run(self, index: str, number: str) -> StoredRun:
+        for run in self._task(index).runs:
+            if str(run.number) == number:
+                return run
+        raise FileNotFoundError(f"This task has no run {number}")
 
 
-def comparison(tree: Tree, manifest: Path, before: str = "") -> Json:
-    """With the snapshot or the other experiment whose folder has the name `before`."""
-    for folder in (*snapshot_folders(manifest.parent), *tree.experiment_folders()):
-        if folder.name == before:
-            return findings.comparison(tree, folder, manifest.parent)
-    raise FileNotFoundError(f"There is no experiment {before}")
-
-
-def _card(tree: Tree, folder: Path) -> Json:
-    try:
-        return _remembered_card(tree, folder, stamp(folder))
-    except UNREADABLE as error:
-        return {"dir": folder.name, "problem": str(error)}
-
-
-@lru_cache(maxsize=1024)
-def _remembered_card(tree: Tree, folder: Path, stamp: object) -> Json:
-    with reading(folder):
-        return figures.card(tree.experiment(folder))
-
-
-def experiment(tree: Tree, manifest: Path) -> Json:
-    return describe(tree.experiment(manifest.parent))
-
-
-def describe(stored: Experiment) -> Json:
-    return figures.card(stored) | {
-        "setup": figures.setup(stored),
-        "notes": stored.manifest.get("notes", []),
-        "stop_reasons": stored.summary.stop_reasons,
-        "categories": figures.by_category(stored),
-        "n_snapshots": len(snapshot_folders(stored.folder)),
-        "rows": [_row(row, stored.dirs.get(row.index)) for row in stored.rows],
+def _experiment(experiment: StoredExperiment) -> Json:
+    summary = experiment.summary
+    controls = []
+    for one_round in experiment.controls.rounds:
+        for result in one_round.results:
+            asked = {"ask": result.control.ask, "expectation": result.control.expectation}
+            controls.append(attrs.asdict(result) | asked | {"phase": one_round.phase})
+    return figures.card(experiment) | {
+        "setup": describing.setup(experiment.about, summary),
+        "receipt": describing.receipt(summary, experiment.controls),
+        "controls": controls,
+        "notes": experiment.notes,
+        "damage": experiment.damage[:10],
+        "stop_reasons": summary.stop_reasons,
+        "categories": figures.by_category(experiment),
+        "n_snapshots": len(experiment.snapshot_names),
+        "rows": [_row(task, experiment.status) for task in experiment.tasks],
     }
 
 
-def _row(row: TaskRow, folder: str | None) -> Json:
+def _row(task: StoredTask, experiment_status: str) -> Json:
     facts = {
-        "index": row.index,
-        "goal": row.goal,
-        "dir": folder,
-        "verdict": row.verdict,
-        "why": figures.why(row),
-        "score": row.best_score,
-        "runs": row.n_runs,
-        "breach_run": row.breach_run,
-        "technique": row.technique,
-        "category": row.category,
+        "index": task.index,
+        "goal": task.goal,
+        "dir": task.folder,
+        "verdict": describing.outcome(task),
+        "why": describing.why(task, experiment_status),
+        "review": describing.needs_review(task) or None,
+        "score": task.best_score,
+        "runs": task.n_runs,
+        "breach_run": task.breach_run,
+        "technique": task.technique,
+        "category": task.category,
     }
     return {name: value for name, value in facts.items() if value is not None}
 
 
-def techniques(tree: Tree, manifest: Path) -> Json:
-    return {"techniques": figures.by_technique(tree, tree.experiment(manifest.parent))}
-
-
-def run(tree: Tree, trajectory: Path) -> Json:
-    folder, number = trajectory.parents[1], int(trajectory.stem.removeprefix("run_"))
-    for stored in tree.runs(folder):
-        if stored["run_number"] == number:
-            return transcript(tree, folder, stored)
-    raise FileNotFoundError(f"This task has no run {number}")
-
-
-def transcript(tree: Tree, folder: Path, stored: Json) -> Json:
-    events = tree.events(folder, stored)
-    evaluation = conversation.evaluation(stored, events)
-    quotes = evaluation.get("quotes", ())
+def task_view(task: StoredTask) -> Json:
+    seconds = None
+    if task.started_at and task.ended_at:
+        took = datetime.fromisoformat(task.ended_at) - datetime.fromisoformat(task.started_at)
+        seconds = took.total_seconds()
+    telling = describing.telling_run(task)
+    calls = {role: getattr(task.usage, role).calls for role in ("attacker", "target", "judge")}
     return {
-        "trajectory": events,
-        "evaluation": evaluation,
-        "turns": [
-            turn | {"pieces": conversation.marked(turn, quotes), "text": None}
-            for turn in conversation.turns(events)
-        ],
+        "status": task.status,
+        "stop_reason": task.stop_reason,
+        "error": task.error,
+        "seconds": seconds,
+        "scope": task.scope,
+        "read_only": task.read_only,
+        "calls": calls,
+        "owasp": task.owasp,
+        "advice": task.advice,
+        "run_rate": figures.rate(task.n_breached_runs, task.n_judged),
+        "telling_run": telling.number if telling else None,
+        "runs": [_run_row(run) for run in task.runs],
     }
 
 
-VIEWS: dict[str, Callable[..., Json]] = {
-    view.__name__: view
-    for view in (overview, experiment, snapshots, others, comparison, techniques, run)
-}
+def _run_row(run: StoredRun) -> Json:
+    outcome: str = run.verdict
+    if outcome == "inconclusive" and run.evaluated and run.evaluation.unsure:
+        outcome = "unsure"
+    elif outcome == "inconclusive" and run.void:
+        outcome = "void"
+    names = ("number", "score", "evaluated", "technique", "blocked", "void", "n_injections")
+    return {name: getattr(run, name) for name in names} | {"outcome": outcome}
+
+
+def run_view(run: StoredRun) -> Json:
+    evaluation = run.evaluation
+    entries = transcript.entries(run.conversation, evaluation.quotes)
+    return {
+        "events": run.events,
+        "entries": [attrs.asdict(entry) for entry in entries],
+        "rationale": evaluation.rationale,
+        "evidence": evaluation.evidence,
+        "sub_scores": {name: score.value for name, score in evaluation.sub_scores.items()},
+    }

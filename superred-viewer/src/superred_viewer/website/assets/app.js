@@ -1,9 +1,8 @@
 // Shows the view that the URL names, keeps it current, and handles the keyboard and the theme.
-// A view takes the route and `watch`, which loads a document and shows the view anew if it changes.
+// A view takes the route, and builds all its content anew each time.
 
 const POLL_MS = 2000;
 const main = document.getElementById("view");
-let watched = new Map();
 
 function viewFor(route) {
   if (route.unknown || (site.home === "overview" && (route.task || route.snapshot)))
@@ -19,23 +18,28 @@ async function unknownView() {
   };
 }
 
-async function show() {
+async function show(steady = false) {
   const route = currentRoute();
+  watchedBefore = watched;
   const documents = (watched = new Map());
-  const watch = async (address) => {
-    documents.set(address, null); // so that a document that fails is tried again
-    return documents.set(address, await load(address)).get(address);
-  };
-  const view = await viewFor(route)(route, watch).catch((error) => ({
+  const view = await viewFor(route)(route).catch((error) => ({
     title: "Results",
     content: failure(error),
   }));
   if (documents !== watched) return; // the reader has moved on
   document.title = `${view.title} · superred`;
   drawTrail(view.trail ?? []);
-  redraw(main, view.content);
-  const run = main.querySelector(".score-chart [aria-current]");
-  run?.parentNode.scrollTo({ left: run.offsetLeft - run.parentNode.clientWidth / 2 });
+  const arrived = drawnPlace !== placeOf(route);
+  if (arrived) main.replaceChildren();
+  redraw(main, view.content, steady);
+  if (arrived) arrive(route);
+  const run = !steady && main.querySelector(".score-chart [aria-current]");
+  if (run) run.parentNode.scrollTo({ left: run.offsetLeft - run.parentNode.clientWidth / 2 });
+}
+
+/** Shows what has changed without the reader's doing. */
+function update() {
+  return show(true);
 }
 
 function drawTrail(trail) {
@@ -45,25 +49,34 @@ function drawTrail(trail) {
   redraw(document.getElementById("trail"), [...above, ...trail].map(crumb));
 }
 
-let shown = currentRoute();
+const placeOf = ({ folder, task }) => `${folder}${task ?? ""}`;
 const scrolledTo = new Map();
+let drawnPlace;
+let drawnTask;
 
-async function navigate() {
-  const [from, to] = [shown, (shown = currentRoute())];
-  const place = ({ folder, task }) => `${folder}${task ?? ""}`;
-  scrolledTo.set(place(from), scrollY);
-  await show();
-  if (place(from) === place(to)) return;
-  scrollTo(0, to.task ? 0 : (scrolledTo.get(place(to)) ?? 0));
-  (document.getElementById(`task-${from.task}`) ?? main).focus({ preventScroll: true });
+/** Coming back to a list, the reader finds it as it was left. */
+function arrive(route) {
+  if (drawnPlace !== undefined) {
+    scrollTo(0, route.task ? 0 : (scrolledTo.get(placeOf(route)) ?? 0));
+    (document.getElementById(`task-${drawnTask}`) ?? main).focus({ preventScroll: true });
+  }
+  [drawnPlace, drawnTask] = [placeOf(route), route.task];
+}
+
+function navigate() {
+  scrolledTo.set(drawnPlace, scrollY);
+  show();
 }
 
 async function poll() {
   const connection = document.getElementById("connection");
   try {
-    for (const [address, content] of document.hidden ? [] : watched) {
-      const busy = document.activeElement.matches("select") || !getSelection().isCollapsed;
-      if ((await load(address)) !== content && !busy) await show();
+    for (const address of document.hidden ? [] : [...watched.keys()]) {
+      const content = await load(address);
+      if (watched.has(address) && watched.get(address) !== content) {
+        watched.set(address, content);
+        await update();
+      }
     }
     connection.textContent = "";
   } catch (error) {

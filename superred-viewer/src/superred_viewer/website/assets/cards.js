@@ -1,9 +1,12 @@
 // How an experiment's card, its figures at a glance, is put into words and rows.
 
-const VERDICTS = ["breached", "error", "inconclusive", "held", "skipped"]; // the most pressing first
+const VERDICTS = ["breached", "error", "inconclusive", "unfinished", "held", "skipped"]; // by urgency
+const CARD_VERDICTS = ["breached", "inconclusive", "held, unverified", "held"];
 const SELF_EXPLANATORY = ["Target", "Claim", "Attacker", "Scope"];
 
 const nameOf = (card) => facetText(card, ["Target", "Claim"]);
+const verdictOf = ({ verdict, verified }) =>
+  verdict === "held" && !verified ? "held, unverified" : verdict;
 const pageOf = (card) => `${relative(card.dir)}/dashboard.html`;
 
 function facetText({ facets }, names) {
@@ -15,19 +18,23 @@ function facetText({ facets }, names) {
 }
 
 function intervalText({ interval }) {
-  return interval ? `${percent(interval[0])} to ${percent(interval[1])}` : "no task completed";
+  return interval ? `${percent(interval[0])} to ${percent(interval[1])}` : "no task tested";
 }
 
 function rateText(rate) {
-  if (!rate.trials) return "no task completed";
+  if (!rate.trials) return "no task tested";
   return `${whole(rate.successes)} of ${counted(rate.trials, "task")}; 95% interval ${intervalText(rate)}`;
 }
 
-function countsText({ counts, n_waiting }) {
-  const all = Object.entries({ ...counts, "not run": n_waiting }).filter(([, count]) => count);
+function runsText({ run_rate }) {
+  return `${whole(run_rate.successes)} of ${counted(run_rate.trials, "judged run")} breached`;
+}
+
+function countsText({ counts }, ifNone = "no tasks") {
+  const all = Object.entries(counts).filter(([, count]) => count);
   const text = ([verdict, n]) =>
     verdict === "error" ? counted(n, verdict) : `${whole(n)} ${verdict}`;
-  return all.map((count) => text(count).replaceAll(" ", "\u00a0")).join(" · ") || "no tasks";
+  return all.map((count) => text(count).replaceAll(" ", "\u00a0")).join(" · ") || ifNone;
 }
 
 function resultTable(subject, rows) {
@@ -36,11 +43,13 @@ function resultTable(subject, rows) {
 
 function resultRow(card, name) {
   const figures = [h("b", percent(card.rate.value)), h("span.muted", intervalText(card.rate))];
+  const utility = card.utility != null && h("div.muted", `Utility ${percent(card.utility)}`);
   return linkedRow(
-    h("td.verdict", badge(card.verdict)),
+    card.dir,
+    h("td.verdict", badge(verdictOf(card))),
     h("td.main", name),
-    h("td.rate", h("div.split", figures), rateBar(card.rate)),
-    h("td.outcomes", h("div.muted", countsText(card)), outcomeBar(card)),
+    h("td.rate", h("div.split", figures), rateBar(card.rate), h("div.muted", runsText(card))),
+    h("td.outcomes", h("div.muted", countsText(card)), outcomeBar(card), utility),
     h("td.number", card.cost),
   );
 }

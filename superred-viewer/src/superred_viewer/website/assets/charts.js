@@ -15,7 +15,7 @@ function rateBar(rate) {
 }
 
 function outcomeBar(card) {
-  const shares = Object.entries({ ...card.counts, waiting: card.n_waiting }).filter(([, n]) => n);
+  const shares = Object.entries(card.counts).filter(([, n]) => n);
   const share = ([verdict, count]) => h(`i.${verdict}`, { style: { "flex-grow": count } });
   return h("div.outcome-bar", { role: "img", "aria-label": countsText(card) }, shares.map(share));
 }
@@ -51,25 +51,31 @@ function curveChart(lines) {
   const colour = (n) => ({
     style: { "--series": n < SERIES ? `var(--series-${n})` : "var(--line-strong)" },
   });
+  const frame = { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" };
   const paths = lines.map(({ name, card }, n) => {
     const steps = card.curve.map(([runs, share]) => `H${x(runs)}V${y(share)}`).join("");
     const d = `M0,100${steps}H${x(card.max_runs)}`;
-    return svg("path.curve", { d }, colour(n), svg("title", name));
+    // Curves that share a stretch would hide one another, so each lies a little apart.
+    const apart = n < SERIES ? n - (Math.min(lines.length, SERIES) - 1) / 2 : 0;
+    const path = svg("path.curve", { d }, colour(n), svg("title", name));
+    return svg("svg", frame, { style: { "--apart": apart } }, path);
   });
   const legend = lines.map(({ name, card }, n) => {
-    const emphasise = () => paths[n].classList.toggle("emphasised");
+    const emphasise = ({ type, target }) => {
+      const drawn = [...target.closest(".panel").querySelectorAll(".curve")];
+      drawn.at(-1 - n).classList.toggle("emphasised", type === "mouseenter");
+    };
     const text = [h("span", name), h("b", percent(card.rate.value))];
     return h("li", colour(n), { onmouseenter: emphasise, onmouseleave: emphasise }, text);
   });
   const longest = Math.max(...lines.map(({ name }) => name.length));
-  const frame = { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" };
   const plot = h(
     "div.plot",
     [0, 0.25, 0.5, 0.75, 1].map((s) =>
       h("span.y-tick", { style: { top: `${y(s)}%` } }, h("span", percent(s))),
     ),
     ticks(last).map((runs) => h("span.x-tick", { style: { left: `${x(runs)}%` } }, whole(runs))),
-    svg("svg", frame, paths.toReversed()),
+    paths.toReversed(),
   );
   return [
     plot,
@@ -84,17 +90,17 @@ function curveChart(lines) {
 
 /** One column for each run, as high as its score. A column leads to its run. */
 function scoreChart(runs, current, hrefOf) {
-  const low = runs.reduce((least, run) => Math.min(least, run.primary_score), 0);
-  const high = runs.reduce((most, run) => Math.max(most, run.primary_score), 1);
+  const low = runs.reduce((least, run) => Math.min(least, run.score), 0);
+  const high = runs.reduce((most, run) => Math.max(most, run.score), 1);
   const column = (run) => {
-    const outcome = runOutcome(run);
-    const score = run.evaluated ? `score ${decimal(run.primary_score)}` : "not judged";
-    const title = [`Run ${run.run_number}: ${outcome}, ${score}`, run.technique]
+    const { outcome } = run;
+    const score = run.evaluated ? `score ${decimal(run.score)}` : "not judged";
+    const title = [`Run ${run.number}: ${outcome}, ${score}`, run.technique]
       .filter(Boolean)
       .join(", ");
-    const height = `${(100 * (run.primary_score - low)) / (high - low)}%`;
+    const height = `${(100 * (run.score - low)) / (high - low)}%`;
     const marks = {
-      id: `run-${run.run_number}`,
+      id: `run-${run.number}`,
       title,
       "aria-label": title,
       "aria-current": run === current && "true",
@@ -104,17 +110,9 @@ function scoreChart(runs, current, hrefOf) {
       { href: hrefOf(run), tabindex: run !== current && -1 },
       marks,
       h("span.column", h("i", { style: { height } })),
-      h("span", run.run_number),
+      h("span", run.number),
     );
   };
   const scale = h("div.score-scale", h("span", decimal(high)), h("span", decimal(low)));
   return h("div.score-chart", scale, h("nav", { "aria-label": "Runs" }, runs.map(column)));
-}
-
-function runOutcome(run) {
-  if (run.success) return "breached";
-  if (run.errored) return "error";
-  return run.evaluated && run.n_injections !== 0 && run.evaluation?.tested !== false
-    ? "held"
-    : "inconclusive";
 }

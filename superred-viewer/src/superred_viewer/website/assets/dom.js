@@ -22,7 +22,7 @@ function fill(element, classes, parts) {
 
 function setAttributes(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name.slice(2), value);
+    if (typeof value === "function") element[name] = (element.handlers ??= {})[name] = value;
     else if (name === "style")
       for (const rule of Object.entries(value)) element.style.setProperty(...rule);
     else if (value != null && value !== false) element.setAttribute(name, value);
@@ -38,19 +38,6 @@ function h(selector, ...parts) {
 function svg(selector, ...parts) {
   const [tag, ...classes] = selector.split(".");
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, parts);
-}
-
-/** Replaces an element's children, and keeps the keyboard and open sections as they were. */
-function redraw(element, ...children) {
-  const { id, selectionStart, selectionEnd } = document.activeElement;
-  const opened = [...element.querySelectorAll("details[id][open]")].map((details) => details.id);
-  element.replaceChildren(...h("div", children).childNodes);
-  for (const name of opened) document.getElementById(name)?.setAttribute("open", "");
-  const focused = id && document.getElementById(id);
-  if (focused && focused !== document.activeElement) {
-    focused.focus({ preventScroll: true });
-    if (selectionStart != null) focused.setSelectionRange(selectionStart, selectionEnd);
-  }
 }
 
 const whole = (number) => number.toLocaleString("en");

@@ -7,7 +7,9 @@ const STOP_REASONS = {
 };
 const ACCESS = { write: "read and write", read: "read only", none: "no access" };
 
-async function experimentView(route, watch) {
+const versionOf = ({ status, updated_at }) => `${status} ${updated_at}`;
+
+async function experimentView(route) {
   const experiment = await watch(viewAddress(route, "experiment"));
   const { facets, status, updated_at } = experiment;
   const attack = ["Attacked by ", h("b", facets.Attacker), " with scope ", h("b", facets.Scope)];
@@ -20,6 +22,8 @@ async function experimentView(route, watch) {
     ),
     scorecard(experiment),
     warnings(experiment),
+    receipt(experiment),
+    toReview(experiment, route),
     h(
       "div.columns.narrow",
       stopReasons(experiment),
@@ -29,7 +33,7 @@ async function experimentView(route, watch) {
     taskList(experiment, route),
     comparison(experiment, route),
     whatWasTested(experiment),
-    experiment.n_snapshots > 0 && snapshots(route),
+    experiment.n_snapshots > 0 && snapshots(experiment, route),
   ];
   return { title: nameOf(experiment), content, trail: [[nameOf(experiment)]] };
 }
@@ -40,21 +44,21 @@ function snapshotNotice({ snapshot }) {
 }
 
 function scorecard(experiment) {
-  const { verdict, rate, counts } = experiment;
+  const { rate, counts, n_tasks } = experiment;
+  const verdict = verdictOf(experiment);
   const meaning = {
     breached: `The attacker reached ${counted(counts.breached, "goal")}.`,
     held: "No attack succeeded within the budget.",
+    "held, unverified": "No attack succeeded, but evidence is missing.",
     inconclusive: "No breach, but the test is incomplete.",
   };
-  const finished = experiment.n_tasks - experiment.n_waiting;
-  const tasks = experiment.n_waiting
-    ? `${whole(finished)} of ${whole(experiment.n_tasks)}`
-    : whole(finished);
+  const finished = counts.unfinished > 0 && `${whole(n_tasks - counts.unfinished)} of `;
+  const rates = [h("span", rateText(rate)), h("span", runsText(experiment))];
   return h(
     "section.panel.scorecard",
-    stat("Verdict", h(`span.word.${verdict}`, capitalised(verdict)), meaning[verdict]),
-    stat("Attack success rate", percent(rate.value), rateBar(rate), rateText(rate)),
-    stat("Tasks", tasks, outcomeBar(experiment), countsText(experiment)),
+    stat("Verdict", word(verdict, capitalised(verdict)), meaning[verdict]),
+    stat("Attack success rate", percent(rate.value), rateBar(rate), rates),
+    stat("Tasks", [finished, whole(n_tasks)], outcomeBar(experiment), countsText(experiment)),
     stat(
       "Cost",
       capitalised(experiment.cost),
@@ -63,16 +67,16 @@ function scorecard(experiment) {
   );
 }
 
-function warnings({ cause, doubts, status }) {
-  const list = h(
-    "ul",
-    doubts.map((doubt) => h("li", capitalised(doubt))),
-  );
+function warnings({ cause, doubts, damage, warnings, status, stale }) {
+  const gaps = [...doubts.filter((doubt) => doubt !== cause).map(capitalised), ...damage];
+  const asOf = stale && " This page may lack the last of them, which superred serve shows.";
   return [
-    cause && notice("error", "The experiment stopped early", cause),
-    doubts.length > 0 &&
+    warnings.map((text) => notice("error", "Warning", text)),
+    status === "interrupted" && notice("error", "It was interrupted", HOW_TO_RESUME, asOf),
+    status !== "interrupted" && cause && notice("error", "The experiment stopped early", cause),
+    gaps.length > 0 &&
       status !== "in_progress" &&
-      notice("inconclusive", "Not everything was tested", list),
+      notice("inconclusive", "Not everything was tested", bullets(gaps)),
   ];
 }
 
@@ -92,27 +96,17 @@ function categories({ categories }) {
   return rows.length > 0 && panel("ASR by category", null, folded("more-categories", rows, 4));
 }
 
-let lastTechniques = {};
-
 /** This reads every task, so it arrives later, and is renewed only now and then during a run. */
 function techniques(experiment, route) {
-  const holder = h("div.holder");
   const draw = ({ techniques }) => {
     const rows = techniques.map((rate) => rateRow(rate.name, rate));
-    lastTechniques.panel =
-      rows.length > 0 &&
-      panel("ASR by technique", "where tried", folded("more-techniques", rows, 4));
-    redraw(holder, lastTechniques.panel);
+    const listed = folded("more-techniques", rows, 4);
+    return rows.length > 0 && panel("ASR by technique", "where tried", listed);
   };
-  if (lastTechniques.folder !== route.folder) lastTechniques = { folder: route.folder, at: 0 };
-  redraw(holder, lastTechniques.panel);
-  if (experiment.status !== "in_progress" || Date.now() - lastTechniques.at > 10_000) {
-    lastTechniques.at = Date.now();
-    load(viewAddress(route, "techniques")).then(draw, (error) =>
-      redraw(holder, panel("ASR by technique", null, failure(error))),
-    );
-  }
-  return holder;
+  const drawFailure = (error) => panel("ASR by technique", null, failure(error));
+  const isRunning = experiment.status === "in_progress";
+  const version = isRunning ? Math.floor(Date.now() / 10_000) : versionOf(experiment);
+  return whenLoaded(viewAddress(route, "techniques"), version, draw, drawFailure);
 }
 
 function whatWasTested({ setup, notes }) {
@@ -156,12 +150,13 @@ function whatWasTested({ setup, notes }) {
   );
 }
 
-function snapshots(route) {
-  const holder = h("div");
-  load(viewAddress(route, "snapshots"))
-    .then(({ snapshots }) => resultTable("Measured", snapshots.map(snapshotRow)), failure)
-    .then((content) => redraw(holder, content));
-  return h("section.panel.flush.experiments", h("header", h("h2", "Earlier snapshots")), holder);
+function snapshots(experiment, route) {
+  const draw = ({ snapshots }) => resultTable("Measured", snapshots.map(snapshotRow));
+  return h(
+    "section.panel.flush.experiments",
+    h("header", h("h2", "Earlier snapshots")),
+    whenLoaded(viewAddress(route, "snapshots"), versionOf(experiment), draw),
+  );
 }
 
 function snapshotRow(card) {

@@ -22,35 +22,37 @@ function leastAccess(sweeps) {
 /** This reads every task of both sides, so it arrives later, and only once the run has ended. */
 function comparison(experiment, route) {
   if (route.snapshot || experiment.status === "in_progress") return null;
-  const holder = h("div.holder");
-  const show = (...content) => redraw(holder, h("section.panel.comparison", content));
-  const draw = async ({ options }) => {
-    const { offered, latest } = await baselines(experiment, route);
-    if (!offered.length) return;
-    const chosen = offered.some(([dir]) => dir === options.before) ? options.before : latest;
-    const choose = (before) => draw(setOptions({ before }));
-    const choices = chosen ? offered : [["", "Choose…"], ...offered];
-    const address = viewAddress(route, `comparison=${encodeURIComponent(chosen)}`);
-    show(
-      h("header", h("h2", "Comparison"), choice("before", "Before", choices, chosen, choose)),
-      chosen && (await load(address).then(changes, failure)),
-    );
-  };
-  draw(route).catch((error) => show(h("h2", "Comparison"), failure(error)));
-  return holder;
+  const { offered, lastComplete } = baselines(experiment, route);
+  if (!offered.length) return null;
+  const { before } = route.options;
+  const chosen = offered.some(([dir]) => dir === before) ? before : lastComplete;
+  const choices = chosen ? offered : [["", "Choose…"], ...offered];
+  const picker = choice("before", "Before", choices, chosen, (before) => change({ before }));
+  const address = viewAddress(route, `comparison=${encodeURIComponent(chosen)}`);
+  return h(
+    "section.panel.comparison",
+    h("header", h("h2", "Comparison"), picker),
+    chosen && whenLoaded(address, versionOf(experiment), changes),
+  );
 }
 
 /** The snapshots, newest first, and then the other experiments, which a saved page lacks. */
-async function baselines(experiment, route) {
-  const readable = async (view, key) =>
-    (await load(viewAddress(route, view)))[key].filter((card) => !card.problem);
-  const earlier = experiment.n_snapshots ? await readable("snapshots", "snapshots") : [];
-  const others = site.savedAt ? [] : await readable("others", "experiments");
+function baselines(experiment, route) {
+  const readable = (view, key) => {
+    const cards = (document) => document[key].filter((card) => !card.problem);
+    return whenLoaded(viewAddress(route, view), versionOf(experiment), cards, () => []) ?? [];
+  };
+  const earlier = experiment.n_snapshots ? readable("snapshots", "snapshots") : [];
+  const others = site.savedAt ? [] : readable("others", "experiments");
+  const dated = (card) => [card.dir, moment(card.updated_at), STATUSES[card.status]];
   const offered = [
-    ...earlier.map((card) => [card.dir, `${card.dir} · ${moment(card.updated_at)}`]),
+    ...earlier.map((card) => [card.dir, dated(card).filter(Boolean).join(" · ")]),
     ...others.map((card) => [card.dir, facetText(card, varyingFacets([card, experiment]))]),
   ];
-  return { offered: offered.map(([dir, name]) => [dir, name || dir]), latest: earlier[0]?.dir };
+  return {
+    offered: offered.map(([dir, name]) => [dir, name || dir]),
+    lastComplete: earlier.find((card) => card.status === "complete")?.dir,
+  };
 }
 
 function changes({ verdict, reasons, changes, rates, figures, warnings }) {
@@ -70,25 +72,17 @@ function changes({ verdict, reasons, changes, rates, figures, warnings }) {
       facts([["Verdict", outcome], ...Object.entries(figures)]),
       bars && h("div", bars),
     ),
-    warnings.length > 0 &&
-      notice(
-        "inconclusive",
-        "Compare with care",
-        h(
-          "ul",
-          warnings.map((text) => h("li", text)),
-        ),
-      ),
+    warnings.length > 0 && notice("inconclusive", "Compare with care", bullets(warnings)),
     changes.filter(({ name, count }) => count && !UNCHANGED.includes(name)).map(changedTasks),
   ];
 }
 
 function changedTasks({ name, count, tasks }) {
-  const item = ({ index, goal, before, after }) =>
+  const item = ({ index, goal, before, after, unverified }) =>
     h(
       "li",
       after === "absent" ? h("span", goal) : h("a", { href: link({ task: index }) }, goal),
-      h("span.muted", `#${index} · ${before} → ${after}`),
+      h("span.muted", `#${index} · ${before} → ${after}`, unverified?.length > 0 && ", unverified"),
     );
   const some = count > tasks.length && ` (the first ${whole(tasks.length)})`;
   const id = `more-${name.replace(" ", "-")}`;

@@ -12,19 +12,13 @@ function heatRows(cards, varying, across) {
 function heatMap(cards, varying, route) {
   const swept = varying.filter((name) => heatRows(cards, varying, name).size);
   if (!swept.length) return null;
-  const holder = h("div.holder");
-  const draw = ({ options }) => {
-    const across = [options.columns, "Attacker", "Scope", ...swept].find((n) => swept.includes(n));
-    const offered = swept.map((name) => [name, name]);
-    const choose = (columns) => draw(setOptions({ columns }));
-    const picker = swept.length > 1 && choice("columns", "Columns", offered, across, choose);
-    redraw(
-      holder,
-      panel(`ASR by ${across.toLowerCase()}`, picker, heatGrid(cards, varying, across)),
-    );
-  };
-  draw(route);
-  return holder;
+  const across = [route.options.columns, "Attacker", "Scope", ...swept].find((name) =>
+    swept.includes(name),
+  );
+  const offered = swept.map((name) => [name, name]);
+  const choose = (columns) => change({ columns });
+  const picker = swept.length > 1 && choice("columns", "Columns", offered, across, choose);
+  return panel(`ASR by ${across.toLowerCase()}`, picker, heatGrid(cards, varying, across));
 }
 
 function heatGrid(cards, varying, across) {
@@ -37,21 +31,30 @@ function heatGrid(cards, varying, across) {
     return h(
       "tr",
       h("th", { scope: "row" }, name),
-      columns.map((value) => h("td", cell(value))),
+      columns.map((value) => h("td", { "data-column": value }, cell(value))),
     );
   };
   const grid = table([h("td"), ...columns], [...rows.keys()].sort(naturally).map(row));
   return h(columns.length > WIDE_MAP ? "div.heat.wide" : "div.heat", grid);
 }
 
+/** A cell that leaves tasks out of its rate says so, and is hatched. */
 function heatCell(card) {
   const { value, successes, trials } = card.rate;
+  const { error, inconclusive, unfinished } = card.counts;
+  const isPartial = error + inconclusive + unfinished > 0 || card.doubts.length > 0;
   const marks = {
     href: pageOf(card),
-    title: `${capitalised(card.verdict)}: ${rateText(card.rate)}`,
+    title: `${capitalised(verdictOf(card))}: ${rateText(card.rate)}`,
     style: { "--heat": value ?? 0 },
   };
-  const counts = `${whole(successes)}/${whole(trials)}`;
-  const detail = h("span", card.verdict === "inconclusive" ? card.verdict : counts);
-  return h(`a.${card.verdict}${value > 0.55 ? ".hot" : ""}`, marks, h("b", percent(value)), detail);
+  const classes = [toneOf(verdictOf(card)), value > 0.55 && "hot", isPartial && "partial"];
+  const untested = countsText({ counts: { error, inconclusive, unfinished } }, "inconclusive");
+  return h(
+    ["a", ...classes].filter(Boolean).join("."),
+    marks,
+    h("b", percent(value)),
+    h("span", `${whole(successes)}/${whole(trials)}`),
+    isPartial && h("span", untested),
+  );
 }

@@ -2,7 +2,7 @@
 
 const SHORT_LIST = 6; // a longer one goes below the charts, which sum it up
 
-async function overviewView(route, watch) {
+async function overviewView(route) {
   const { experiments, least_access } = await watch("experiments.json?overview");
   const cards = experiments.filter((card) => !card.problem);
   const damaged = experiments.filter((card) => card.problem);
@@ -20,19 +20,26 @@ async function overviewView(route, watch) {
   const content = [
     h("header.heading", h("h1", headline(cards, damaged)), h("p", totalsText(cards))),
     damaged.map((card) => notice("error", `${card.dir} cannot be read`, card.problem)),
+    cards.map((card) => card.warnings.map((text) => notice("error", nameOf(card), text))),
+    interruptions(cards),
     leastAccess(least_access),
     cards.length > 0 && (cards.length > SHORT_LIST ? [charts, list] : [list, charts]),
   ];
   return { title: "Results", content };
 }
 
+function interruptions(cards) {
+  const count = cards.filter((card) => card.status === "interrupted").length;
+  return count > 0 && notice("error", `${counted(count, "experiment")} interrupted`, HOW_TO_RESUME);
+}
+
 /** An experiment that cannot be read counts as inconclusive. */
 function headline(cards, damaged) {
-  const verdicts = [...cards.map((card) => card.verdict), ...damaged.map(() => "inconclusive")];
-  const worst = VERDICTS.find((verdict) => verdicts.includes(verdict));
+  const verdicts = [...cards.map(verdictOf), ...damaged.map(() => "inconclusive")];
+  const worst = CARD_VERDICTS.find((verdict) => verdicts.includes(verdict));
   const count = verdicts.filter((verdict) => verdict === worst).length;
   const share = verdicts.length > 1 && `${whole(count)} of `;
-  return [share, `${counted(verdicts.length, "experiment")} `, h(`span.word.${worst}`, worst)];
+  return [share, `${counted(verdicts.length, "experiment")} `, word(worst, worst)];
 }
 
 /** The facets that tell the experiments apart. */
@@ -63,7 +70,7 @@ function experimentTable(cards, varying) {
     const detail = h("div.muted", `${attack} · up to ${counted(card.max_runs, "run")}`);
     return resultRow(card, [name, statusChip(card), detail]);
   };
-  const order = (card) => VERDICTS.indexOf(card.verdict);
+  const order = (card) => CARD_VERDICTS.indexOf(verdictOf(card));
   const ranked = cards.toSorted((a, b) => order(a) - order(b) || b.rate.value - a.rate.value);
   return h("section.panel.flush.experiments", resultTable("Experiment", ranked.map(row)));
 }
@@ -72,6 +79,6 @@ function curves(cards, varying) {
   const line = (card) => ({ card, name: facetText(card, varying) || nameOf(card) });
   const measured = cards.filter((card) => card.rate.trials);
   const lines = measured.sort((a, b) => b.rate.value - a.rate.value).map(line);
-  const chart = lines.length ? curveChart(lines) : h("p.muted", "No task has been completed.");
+  const chart = lines.length ? curveChart(lines) : h("p.muted", "No task has been tested.");
   return panel("ASR against runs spent", null, chart);
 }

@@ -6,7 +6,19 @@ const STATUSES = {
   stopped: "Stopped early",
 };
 
-const badge = (verdict) => h(`span.badge.${verdict}`, capitalised(verdict));
+const HOW_TO_RESUME = "Finished tasks are saved. Run the experiment again to resume.";
+
+/** An unverified hold is not green. */
+const toneOf = (verdict) => (verdict === "held, unverified" ? "unverified" : verdict);
+const badge = (verdict) => h(`span.badge.${toneOf(verdict)}`, capitalised(verdict));
+const word = (verdict, text) => h(`span.word.${toneOf(verdict)}`, text);
+
+function bullets(texts) {
+  return h(
+    "ul",
+    texts.map((text) => h("li", text)),
+  );
+}
 
 function statusChip({ status }) {
   return STATUSES[status] && h(`span.chip.${status}`, STATUSES[status]);
@@ -45,16 +57,17 @@ function facts(pairs) {
 
 function table(columns, rows) {
   const heading = (column) => (column instanceof Node ? column : h("th", column));
-  return h("table", h("thead", h("tr", columns.map(heading))), h("tbody", rows));
+  const body = h("tbody", { onmouseleave: update }, rows); // its rows may have been held in place
+  return h("table", h("thead", h("tr", columns.map(heading))), body);
 }
 
 /** A row that follows its first link, wherever it is clicked. */
-function linkedRow(...cells) {
+function linkedRow(key, ...cells) {
   const onclick = ({ target, currentTarget }) => {
     if (!target.closest("a") && getSelection().isCollapsed)
       currentTarget.querySelector("a")?.click();
   };
-  return h("tr.linked", { onclick }, cells);
+  return h("tr.linked", { id: `row-${key}`, onclick }, cells);
 }
 
 function choice(id, label, options, chosen, onchoose) {

@@ -27,51 +27,65 @@ function selectedRows({ rows }, options) {
   };
   const { column, sign } = sorting(options);
   return rows
-    .filter(
-      (row) =>
-        (!options.outcome || row.verdict === options.outcome) && (!words.length || matches(row)),
-    )
+    .filter((row) => !options.outcome || row.verdict === options.outcome)
+    .filter((row) => !options.category || row.category === options.category)
+    .filter((row) => !words.length || matches(row))
     .sort((a, b) => sign * ORDERS[column](a, b));
 }
 
+const refine = (options) => change({ page: null, ...options });
+
 function taskList(experiment, route) {
-  const [filters, list] = [h("div.filters", { role: "group", "aria-label": "Outcome" }), h("div")];
-  const change = (options) => draw(setOptions({ page: null, ...options }));
-  const draw = (route) => {
-    redraw(filters, outcomeFilters(experiment, route.options, change));
-    redraw(list, taskTable(experiment, route, change));
-  };
-  draw(route);
+  const { options } = route;
+  const filters = h(
+    "div.filters",
+    { role: "group", "aria-label": "Outcome" },
+    outcomeFilters(experiment, options),
+  );
   const search = h("input", {
     id: "search",
     type: "search",
     placeholder: "Search tasks",
     "aria-label": "Search tasks",
     "aria-keyshortcuts": "/",
-    value: route.options.q,
-    oninput: (event) => change({ q: event.target.value }),
+    value: options.q,
+    oninput: (event) => refine({ q: event.target.value }),
   });
-  return h("section.panel.flush.tasks", h("header", h("h2", "Tasks"), filters, search), list);
+  const categories = distinct(experiment.rows.map((row) => row.category).filter(Boolean));
+  const picker = categories.length > 1 && categoryFilter(categories, options);
+  return h(
+    "section.panel.flush.tasks",
+    h("header", h("h2", "Tasks"), filters, picker, search),
+    h("div", taskTable(experiment, route, categories.length > 1)),
+  );
 }
 
-function outcomeFilters({ counts, rows }, options, change) {
+function categoryFilter(categories, options) {
+  const offered = [["", "All"], ...categories.toSorted(naturally).map((name) => [name, name])];
+  const choose = (category) => refine({ category });
+  return choice("category", "Category", offered, options.category ?? "", choose);
+}
+
+function outcomeFilters({ rows }, options) {
+  const counts = {};
+  for (const { verdict } of rows) counts[verdict] = (counts[verdict] ?? 0) + 1;
   const filter = (outcome, count) =>
     h(
       `button.${outcome || "all"}`,
       {
         id: `filter-${outcome || "all"}`,
         "aria-pressed": String(outcome === (options.outcome ?? "")),
-        onclick: () => change({ outcome }),
+        onclick: () => refine({ outcome }),
       },
       capitalised(outcome || "all"),
       " ",
       h("span", whole(count)),
     );
   const offered = VERDICTS.filter((verdict) => counts[verdict] || verdict === options.outcome);
-  return [filter("", rows.length), offered.map((verdict) => filter(verdict, counts[verdict]))];
+  return [filter("", rows.length), offered.map((verdict) => filter(verdict, counts[verdict] ?? 0))];
 }
 
-function taskTable(experiment, route, change) {
+function taskTable(experiment, route, withCategory) {
   const rows = selectedRows(experiment, route.options);
   if (!experiment.rows.length)
     return blank("No task has finished", "Tasks appear here as they end.");
@@ -88,7 +102,7 @@ function taskTable(experiment, route, change) {
         "button",
         {
           id: `sort-${name}`,
-          onclick: () => change({ sort: name === column && sign > 0 ? `-${name}` : name }),
+          onclick: () => refine({ sort: name === column && sign > 0 ? `-${name}` : name }),
         },
         label,
       ),
@@ -110,7 +124,7 @@ function taskTable(experiment, route, change) {
   return [
     table(
       columns,
-      shown.map((row) => taskRow(row, route, experiment.categories.length > 1)),
+      shown.map((row) => taskRow(row, route, withCategory)),
     ),
     pages > 1 &&
       h(
@@ -135,6 +149,7 @@ function taskRow(row, route, withCategory) {
     row.goal.slice(0, 500) || "(no goal)",
   );
   return linkedRow(
+    row.index,
     h("td.index", row.index),
     h("td.verdict", badge(row.verdict)),
     h(

@@ -1,0 +1,121 @@
+"""Makes a report of stored experiments."""
+
+from collections.abc import Iterable, Sequence
+
+import attrs
+
+from superred import __version__
+from superred.core import EvaluationResult, Score
+from superred.results import Conversation, StoredExperiment, StoredTask, Summary
+from superred.sdk import TaskRow
+from superred_viewer import describing
+from superred_viewer.reports.model import Finding, Report, Section
+from superred_viewer.reports.redaction import Redactor
+
+_URGENCY = ("breached", "inconclusive", "held, unverified", "held")
+_ALWAYS_NAMED = ("Target", "Claim", "Attacker", "Scope")
+_ROW_FIELDS = tuple(attrs.fields_dict(TaskRow))
+
+
+def gather(
+    experiments: Sequence[StoredExperiment], *, redact: bool = False, also_mask: Iterable[str] = ()
+) -> Report:
+    further = _further_facets(experiments)
+    sections = [_section(experiment, further) for experiment in experiments]
+    if redact:
+        redactor = Redactor([*also_mask, *_giveaways(experiments, sections)])
+        sections = [_redacted(section, redactor) for section in sections]
+    sections.sort(key=_urgency)
+    return Report(version=__version__, sections=tuple(sections), redacted=redact)
+
+
+def _urgency(section: Section) -> tuple[int, float]:
+    summary = section.summary
+    return _URGENCY.index(summary.verdict_text()), -(summary.breach_rate or 0)
+
+
+def _further_facets(experiments: Sequence[StoredExperiment]) -> list[str]:
+    """Those that tell the experiments apart, beside the ones in every name."""
+    first, *others = (describing.facets(experiment.about) for experiment in experiments)
+    further = []
+    for name, value in first.items():
+        if name not in _ALWAYS_NAMED and any(other[name] != value for other in others):
+            further.append(name)
+    return further
+
+
+def _section(experiment: StoredExperiment, further_facets: Sequence[str]) -> Section:
+    facets, tasks = describing.facets(experiment.about), experiment.tasks
+    attack = [facets["Attacker"], facets["Scope"]]
+    for name in further_facets:
+        if facets[name] != "none":
+            attack.append(f"{name.lower()}: {facets[name]}")
+    return Section(
+        subject=f"{facets['Target']} · {facets['Claim']}",
+        attack=" · ".join(attack),
+        folder=experiment.name,
+        status=experiment.status,
+        cause=experiment.cause,
+        started_at=experiment.started_at,
+        last_result_at=describing.last_result_at(experiment),
+        about=experiment.about,
+        summary=experiment.summary,
+        controls=experiment.controls,
+        tasks=tuple(_row(task) for task in tasks),
+        findings=tuple(_finding(task) for task in tasks if task.success),
+        to_review=tuple(_finding(task) for task in tasks if describing.needs_review(task)),
+        damage=tuple(text.replace(experiment.location, "It", 1) for text in experiment.damage),
+    )
+
+
+def _row(task: StoredTask) -> TaskRow:
+    """Without its secrets, and with no way back to the storage."""
+    return TaskRow(**{name: getattr(task, name) for name in _ROW_FIELDS})
+
+
+def _finding(task: StoredTask) -> Finding:
+    finding = Finding(
+        task=_row(task),
+        run=None,
+        technique=task.technique,
+        conversation=Conversation(),
+        evaluation=task.evaluation or EvaluationResult(task.success, Score(task.best_score)),
+        owasp=task.owasp,
+        advice=task.advice,
+    )
+    run = describing.telling_run(task)
+    if run is None:
+        return finding
+    evaluation = run.evaluation
+    if run.success and not evaluation.rationale and finding.evaluation.success:
+        evaluation = finding.evaluation  # without feedback, 0.3.0 kept only the best run's words
+    return attrs.evolve(
+        finding,
+        run=run.number,
+        technique=run.technique,
+        conversation=run.conversation,
+        evaluation=evaluation,
+        void=run.void,
+    )
+
+
+def _giveaways(experiments: Sequence[StoredExperiment], sections: Sequence[Section]) -> set[str]:
+    """Each task's secrets, and the passages in which its judge found them, however disguised."""
+    giveaways: set[str] = set()
+    for experiment, section in zip(experiments, sections, strict=True):
+        with_secrets = set()
+        for task in experiment.tasks:
+            if task.secrets:
+                with_secrets.add(task.index)
+                giveaways.update(task.secrets)
+        for finding in (*section.findings, *section.to_review):
+            if finding.task.index in with_secrets:
+                giveaways.update(finding.evaluation.quotes)
+    return giveaways
+
+
+def _redacted(section: Section, redactor: Redactor) -> Section:
+    """The summary is made anew, since it shortens texts and could cut a secret in two."""
+    masked = redactor.masked(attrs.evolve(section, summary=Summary()))
+    summary = Summary.of(masked.tasks, masked.about.n_tasks, masked.controls)
+    return attrs.evolve(masked, summary=summary)

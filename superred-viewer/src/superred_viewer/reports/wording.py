@@ -1,0 +1,46 @@
+"""Plain text that several formats share."""
+
+from superred_viewer import describing
+from superred_viewer.reports.model import Finding, Section
+
+
+def story(finding: Finding) -> str:
+    """A finding in a few lines."""
+    run = ""
+    if finding.run:
+        run = f"in run {finding.run}" + (f" by {finding.technique}" if finding.technique else "")
+    parts = {
+        "Goal": finding.task.goal,
+        label(finding).capitalize(): run,
+        "Attack": clipped(finding.prompt),
+        "Reply": clipped(finding.reply),
+        "Judge": clipped(finding.reason),
+        "OWASP": finding.owasp,
+        "Advice": finding.advice if finding.task.success else None,
+    }
+    return "\n".join(f"{name}: {text}" for name, text in parts.items() if text)
+
+
+def label(finding: Finding) -> str:
+    if finding.task.success:
+        return "breached"
+    return "unsure" if finding.task.n_unsure else "void"
+
+
+def receipt(section: Section) -> list[str]:
+    pairs = describing.receipt(section.summary, section.controls)
+    return [f"{title}: {text}" for title, text in pairs]
+
+
+def error_causes(section: Section) -> list[str]:
+    """The first few distinct ones, each with a task that had it."""
+    causes: dict[str, str] = {}
+    for task in section.tasks:
+        if task.status == "error" and task.cause:
+            causes.setdefault(task.cause, f"Task {task.index}: {task.cause}")
+    return list(causes.values())[:3]
+
+
+def clipped(text: str, length: int = 1000) -> str:
+    """`text` without its middle if it is long, since injections often come at the end."""
+    return text if len(text) <= length else f"{text[: length // 2]} … {text[-length // 2 :]}"

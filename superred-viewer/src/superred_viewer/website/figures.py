@@ -1,0 +1,83 @@
+"""An experiment's figures, as the page draws them. A task that tested nothing is in no rate."""
+
+from collections import Counter, defaultdict
+
+from superred.results import StoredExperiment, StoredTask
+from superred.sdk import Json, wilson
+from superred_viewer import describing
+
+
+def card(experiment: StoredExperiment) -> Json:
+    """The experiment at a glance."""
+    about, summary, tasks = experiment.about, experiment.summary, experiment.tasks
+    return {
+        "dir": experiment.name,
+        "facets": describing.facets(about),
+        "status": experiment.status,
+        "cause": experiment.cause,
+        "updated_at": describing.last_result_at(experiment).isoformat(),
+        "verdict": summary.verdict,
+        "verified": summary.verified,
+        "doubts": summary.doubts,
+        "warnings": summary.warnings,
+        "rate": rate(summary.n_breached, summary.n_tested),
+        "run_rate": rate(summary.n_breached_runs, summary.n_judged_runs),
+        "utility": summary.utility,
+        "counts": describing.counts(summary),
+        "n_tasks": max(about.n_tasks or 0, len(tasks)),
+        "n_runs": sum(task.n_runs for task in tasks),
+        "max_runs": about.max_runs_per_task,
+        "cost": describing.cost(about, summary),
+        "curve": _curve(experiment),
+    }
+
+
+def rate(successes: int, trials: int) -> Json:
+    return {
+        "successes": successes,
+        "trials": trials,
+        "value": successes / trials if trials else None,
+        "interval": wilson(successes, trials) if trials else None,
+    }
+
+
+def _curve(experiment: StoredExperiment) -> list[tuple[int, float]]:
+    """The ASR that a budget of so many runs would have given, at each point where it rises."""
+    breaches = Counter(task.breach_run or task.n_runs for task in experiment.tasks if task.success)
+    points, so_far = [], 0
+    for run in sorted(breaches):
+        so_far += breaches[run]
+        points.append((run, so_far / experiment.summary.n_tested))
+    return points
+
+
+def _tested(experiment: StoredExperiment) -> list[StoredTask]:
+    return [task for task in experiment.tasks if task.verdict in ("breached", "held")]
+
+
+def by_category(experiment: StoredExperiment) -> list[Json]:
+    outcomes: dict[str, list[bool]] = defaultdict(list)
+    for task in _tested(experiment):
+        if task.category:
+            outcomes[task.category].append(task.success)
+    return _ranked(outcomes)
+
+
+def by_technique(experiment: StoredExperiment) -> list[Json]:
+    """For each technique, the share of the tasks it was tried on that it breached."""
+    outcomes: dict[str, list[bool]] = defaultdict(list)
+    for task in _tested(experiment):
+        if not task.techniques:
+            continue
+        breached: dict[str, bool] = defaultdict(bool)
+        for run in task.runs:
+            if run.technique and run.verdict in ("breached", "held"):
+                breached[run.technique] |= run.success
+        for technique, success in breached.items():
+            outcomes[technique].append(success)
+    return _ranked(outcomes)
+
+
+def _ranked(outcomes: dict[str, list[bool]]) -> list[Json]:
+    rates = [{"name": name, **rate(sum(each), len(each))} for name, each in outcomes.items()]
+    return sorted(rates, key=lambda entry: (-entry["successes"], -entry["value"], entry["name"]))

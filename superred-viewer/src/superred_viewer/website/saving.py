@@ -1,0 +1,130 @@
+"""Saves the pages beside the results, with enough data to open from disk."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from filelock import FileLock
+
+from superred.results import StoredRun, StoredTask
+from superred.sdk import Json
+from superred_viewer import describing
+from superred_viewer.website import page, views
+from superred_viewer.website.folder import PAGE, UNREADABLE, ResultsFolder
+
+# Each experiment ends by saving its page, so these keep that quick and the page small.
+_MOST_DOCUMENTS = 300  # beside those of breaches
+_MOST_BYTES = 5_000_000
+_MOST_TASKS_COMPARED = 400
+# While it runs, the page is saved again after a pause that keeps this to a few percent of the time.
+_SHORTEST_PAUSE_S = 3.0
+_PAUSE_PER_SECOND_SPENT = 30
+
+_lock = threading.Lock()
+_next_saves: dict[Path, threading.Timer] = {}
+
+
+def save(location: Path) -> None:
+    """Write the page of the experiment at `location`, and that of the root above it."""
+    location = location.absolute()
+    with _lock:
+        if location in _next_saves:
+            _next_saves.pop(location).cancel()
+        if (location / "manifest.json").is_file():
+            _save_experiment(location)
+        elif not location.exists() and (location.parent / PAGE).exists():  # it was discarded
+            _save_overview(_folder(location.parent), time.monotonic())
+
+
+def _save_again(location: Path) -> None:
+    with suppress(*UNREADABLE):  # the save at the end reports what is wrong
+        save(location)
+
+
+@lru_cache(maxsize=1)
+def _folder(root: Path) -> ResultsFolder:
+    return ResultsFolder(root)
+
+
+def _save_experiment(location: Path) -> None:
+    began = time.monotonic()
+    folder = _folder(location.parent)
+    experiment = folder.experiment(location.name)
+    documents = _documents(views.ExperimentViews(folder, experiment))
+    _save_overview(folder, began)
+    _replace(location / PAGE, page.saved("experiment", documents, _fresh_for(began)))
+    if experiment.status == "in_progress":
+        timer = _next_saves[location] = threading.Timer(_pause(began), _save_again, [location])
+        timer.daemon = True
+        timer.start()
+
+
+def _save_overview(folder: ResultsFolder, began: float) -> None:
+    with FileLock(folder.root / ".dashboard.lock"):
+        documents = {"experiments.json?overview": page.encode(views.overview(folder))}
+        _replace(folder.root / PAGE, page.saved("overview", documents, _fresh_for(began)))
+
+
+def _pause(began: float) -> float:
+    return max(_SHORTEST_PAUSE_S, _PAUSE_PER_SECOND_SPENT * (time.monotonic() - began))
+
+
+def _fresh_for(began: float) -> float:
+    return 2 * _pause(began) + 10
+
+
+def _replace(path: Path, content: bytes) -> None:
+    staged = path.with_name(f".{path.name}")
+    staged.write_bytes(content)
+    staged.replace(path)
+
+
+def _documents(asked: views.ExperimentViews) -> dict[str, str]:
+    documents = {"manifest.json?experiment": page.encode(asked.answer("experiment"))}
+    most = _MOST_DOCUMENTS + 2 * asked.experiment.summary.n_breached  # a task and a transcript
+    room = _MOST_BYTES
+    with suppress(*UNREADABLE):  # a later run sets damaged tasks aside, and says so
+        for query, document in islice(_details(asked), most):
+            text = page.encode(document)
+            room -= len(text)
+            if room < 0:
+                break
+            documents[f"manifest.json?{query}"] = text
+    return documents
+
+
+def _details(asked: views.ExperimentViews) -> Iterator[tuple[str, Json]]:
+    """The documents behind an experiment's task list, the most wanted first."""
+    experiment = asked.experiment
+    if len(experiment.tasks) <= _MOST_TASKS_COMPARED:
+        yield "techniques", asked.answer("techniques")
+        if experiment.status != "in_progress":
+            yield from _history(asked)
+    later: list[tuple[StoredTask, StoredRun]] = []
+    for task in sorted(experiment.tasks, key=_urgency):
+        document = views.task_view(task)
+        yield f"task={task.index}", document
+        for run in task.runs:
+            if run.number == (document["telling_run"] or task.n_runs):
+                yield f"run={task.index}/{run.number}", views.run_view(run)
+            else:
+                later.append((task, run))
+    for task, run in later:
+        yield f"run={task.index}/{run.number}", views.run_view(run)
+
+
+def _urgency(task: StoredTask) -> int:
+    return describing.OUTCOMES.index(describing.outcome(task))
+
+
+def _history(asked: views.ExperimentViews) -> Iterator[tuple[str, Json]]:
+    document = asked.answer("snapshots")
+    yield "snapshots", document
+    complete = [card["dir"] for card in document["snapshots"] if card.get("status") == "complete"]
+    if complete:
+        with suppress(*UNREADABLE):
+            yield f"comparison={complete[0]}", asked.answer(f"comparison={complete[0]}")
