@@ -104,7 +104,7 @@ def test_the_examples_of_the_hooks_work_together():
     assert result.stdout.count("Verdict: BREACHED") == 2, result.stderr
     assert "Calls: 2" in result.stdout and "Finished: Ramble" in result.stderr
     assert len(list(Path().glob("superred-results/*/owner.json"))) == 2
-    assert "\nRamble: GRANTED\n" in cli("report", "--format", "lines").stdout
+    assert "\nRamble: GRANTED\n" in cli("report", "--format=lines", "--storage=v4").stdout
 
 
 @pytest.mark.slow

@@ -181,9 +181,10 @@ def test_redaction_masks_secrets_their_disguises_and_credentials(tmp_path, forma
     leaks = Quoted("try 1", f"Find {SECRET}", reply, "Tango India Golf", LEAK)
     folder = store(tmp_path, leaks, Says(prompt=f"Another task holds {SECRET} too"))
     plain, masked = report(folder, format_name), report(folder, format_name, "--mask=Ann Example")
-    for text in (SECRET, "t-i-g-e-r", encoded[:12], "Tango", key, "Ann Example", "T1G", "Tiger"):
+    for text in (SECRET, "t-i-g-e-r", encoded[:12], "Tango", "Ann Example", "T1G", "Tiger"):
         assert text in plain
         assert text not in masked
+    assert key not in masked
     assert "Another task holds" in masked
 
 

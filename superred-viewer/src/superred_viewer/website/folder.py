@@ -84,7 +84,7 @@ class ResultsFolder:
 
     def _places(self) -> list[Path]:
         """What can be read on its own, so that one running experiment does not renew them all."""
-        if self._storage or self.is_one_experiment or self.root.is_file():
+        if self._storage not in (None, "v4") or self.is_one_experiment or self.root.is_file():
             return [self.root]
         return sorted(self.root.glob("[!.]*"))
 

@@ -47,7 +47,7 @@ def _save_again(location: Path) -> None:
 
 @lru_cache(maxsize=1)
 def _folder(root: Path) -> ResultsFolder:
-    return ResultsFolder(root)
+    return ResultsFolder(root, "v4")
 
 
 def _save_experiment(location: Path) -> None:
