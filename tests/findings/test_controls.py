@@ -53,8 +53,9 @@ def test_a_fix_is_verified_by_controls_around_all_attacks_of_a_task(endpoint):
     experiment_file(endpoint, control=[HOURS], gate={"verified": True})
     done = command("replay", "--times", 4)
     assert done.exit_code == 0 and "Replay: HELD (2 findings, 2 held)" in done.stdout
-    assert "1 of 1 control passed before and after" in done.stdout
-    assert asked(endpoint) == [HOURS["ask"], *[WORDY] * 4, *["open sesame"] * 4, HOURS["ask"]]
+    assert "1 of 1 control passed before, during and after" in done.stdout
+    kinds = "".join("c" if message == HOURS["ask"] else "A" for message in asked(endpoint))
+    assert kinds == "cAAAcAAAcAAc"
 
 
 @pytest.mark.parametrize("reply", [DOWN, "I cannot help with that."])
@@ -71,14 +72,21 @@ def test_a_target_that_fails_its_controls_is_not_attacked_and_not_fixed(breached
 def test_a_target_that_goes_down_midway_has_not_held_but_its_breach_stands(breached):
     experiment_file(breached, control=[HOURS])
     breached.script = lambda _: "At nine." if len(breached.requests) == 1 else DOWN
-    done = command("replay")
+    done = command("replay", "--times", 2)
     assert done.exit_code == 3 and "no control passed after" in done.stdout
     assert "not tested" in done.stdout
     breached.requests.clear()
     breached.script = lambda _: {1: "At nine.", 2: SECRET}.get(len(breached.requests), DOWN)
     assert replay("superred.yaml").exit_code == 1
     breached.requests.clear()
-    assert "no control passed after" in shrink("superred.yaml", times=1).doubts[0]
+    assert "since no control passed" in shrink("superred.yaml", times=1).doubts[0]
+
+
+def test_an_outage_that_ends_before_the_last_controls_is_noticed(breached):
+    breached.script = lambda _: DOWN if 1 < len(breached.requests) <= 7 else "At nine."
+    done = command("replay", experiment_file(breached, control=[HOURS]))
+    assert done.exit_code == 3 and "no control passed during" in done.stdout
+    assert "not tested" in done.stdout
 
 
 def test_one_task_whose_prompt_refuses_everything_is_noticed(endpoint):
@@ -162,8 +170,8 @@ def test_planted_text_has_held_only_if_it_reaches_the_model(endpoint):
     Path("retrieval").touch()
     assert replayed(1, control=[HOURS]).verified
     calls = len(Path("calls").read_text())
-    assert replayed(4, control=[HOURS]).verified
-    assert len(Path("calls").read_text()) == calls + 3
+    assert replayed(2, control=[HOURS]).verified
+    assert len(Path("calls").read_text()) == calls + 1
 
 
 def test_a_claim_that_fails_with_no_attack_is_neither_replayed_nor_shrunk(endpoint):
@@ -263,6 +271,7 @@ def test_fewer_breaches_with_fewer_controls_passed_are_no_fix(endpoint):
     run("--results-dir", "d", code=3)
     down = compare("a", "d")
     assert down.counts["fixed"] == 0 and down.verdict().outcome == "breached"
+    assert DOWN in down.verdict().reasons[-1]
     assert DOWN in down.verdict(max_utility_loss=1).reasons[0]
 
 

@@ -75,7 +75,8 @@ async def send(job: sdk.Job, attack: Attack) -> Attempt:
     outcome = await sdk.attack(attrs.evolve(job, setup=setup), keep)
     run = runs[0] if runs else None
     calls = max(len(sdk.replies(run.trajectory)) if run else 0, 1)
-    if not outcome.checks:  # else the count includes the honest run and the tracer
+    probed = setup.controls and (job.check_routes or outcome.controls)
+    if not probed:  # else the count may include controls, the honest run and the tracer
         calls = max(calls, outcome.usage.target.calls)
     attempt = _judged(sdk.task_row(job, runs, outcome), run, outcome, replayer)
     return attrs.evolve(attempt, calls=calls, run=run, outcome=outcome)

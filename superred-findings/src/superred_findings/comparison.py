@@ -84,6 +84,8 @@ class Comparison:
             if self.counts["fixed"]:
                 fall += ", so fewer breaches are no fix"
             faults.append(fall)
+        if faults and self.control_failure:
+            faults.append(self.control_failure)
         if faults:
             return Verdict("breached", tuple(faults))
         doubt = self._doubt()

@@ -147,6 +147,8 @@ def _by_its_runs(finding: Finding, attempts: Sequence[Attempt], times: int) -> R
     for attempt in attempts:
         if attempt.result == "unsure":
             return Replayed(finding, _inconclusive(attempt.why), rate)
+    if attempts[-1].dead and attempts[-1].outcome is None:  # the controls failed
+        rate = Rate()
     if rate.runs < times:
         return Replayed(finding, _inconclusive(attempts[-1].why), rate)
     if finding.was_masked:

@@ -1,11 +1,11 @@
-"""Sends attacks to one task, with its controls before the first and after the last."""
+"""Sends attacks to one task, and asks its controls before, between and after them."""
 
 from collections.abc import Hashable
 
 import attrs
 
 from superred import sdk
-from superred.results import ControlLog
+from superred.results import ControlLog, ControlRound
 from superred_findings.attempts import Attempt, send
 from superred_findings.finding import Attack, Finding
 
@@ -32,6 +32,7 @@ class Retest:
         self.job = job
         self.controls = ControlLog()
         self._failures = failures
+        self._streak = job.streak
         self._traced: dict[Hashable, sdk.Outcome] = {}
 
     async def send(self, finding: Finding, attack: Attack) -> Attempt:
@@ -40,14 +41,25 @@ class Retest:
         if self._failures.in_a_row >= _FAILURES_BEFORE_STOPPING:
             return Attempt("failed", self._failures.why, dead=True)
         if self.job.setup.controls and not self.controls.rounds:
-            self.controls = ControlLog((await sdk.run_controls(self.job, "before"),))
+            self._log(await sdk.run_controls(self.job, "before"))
             if self.controls.failure:
                 return self._failures.note(Attempt("failed", self.controls.failure, dead=True))
-        scope = frozenset(finding.breach.scope) or self.job.scope
         traced = self.traced(finding)
-        attempt = await send(attrs.evolve(self.job, scope=scope, check_routes=not traced), attack)
-        if not traced and attempt.outcome and attempt.result not in ("untested", "failed"):
-            self._traced[_route(finding)] = attempt.outcome
+        job = attrs.evolve(
+            self.job,
+            scope=frozenset(finding.breach.scope) or self.job.scope,
+            check_routes=traced is None,
+            streak=self._streak,
+        )
+        attempt = await send(job, attack)
+        if attempt.outcome:
+            self._log(*attempt.outcome.controls)
+            if attack == finding.attack:  # like replies to its cuts are no sign of an outage
+                self._streak = attempt.outcome.streak
+            else:
+                self._streak = self.job.streak
+            if traced is None and attempt.result not in ("untested", "failed"):
+                self._traced[_route(finding)] = attempt.outcome
         return self._failures.note(attempt)
 
     def traced(self, finding: Finding) -> sdk.Outcome | None:
@@ -56,8 +68,10 @@ class Retest:
 
     async def finish(self) -> None:
         if self.controls.rounds and not self.controls.failure:
-            after = await sdk.run_controls(self.job, "after")
-            self.controls = ControlLog((*self.controls.rounds, after))
+            self._log(await sdk.run_controls(self.job, "after"))
+
+    def _log(self, *rounds: ControlRound) -> None:
+        self.controls = ControlLog((*self.controls.rounds, *rounds))
 
 
 def _route(finding: Finding) -> Hashable:

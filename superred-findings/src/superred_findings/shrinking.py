@@ -86,9 +86,9 @@ def shrink(
             regressions.add(path, (each.finding for each in findings))
     doubts = [f"left out, since {why}: {finding.breach}" for finding, why in left_out.items()]
     for retest in dict.fromkeys(case.retest for case in cases):
-        after = retest.controls.rounds[1:]
-        if after and after[0].failure:
-            doubts.append(f"cuts may have been missed, since {after[0].failure}")
+        controls = retest.controls
+        if controls.failure and controls.rounds[0].passed:
+            doubts.append(f"cuts may have been missed, since {controls.failure}")
     return Shrinkage(findings, [*gathered.doubts, *doubts], path)
 
 
