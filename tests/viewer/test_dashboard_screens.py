@@ -102,6 +102,14 @@ def test_one_breach_in_a_thousand_is_not_rounded_away():
     assert Screen([state], 80).live(24)[1].spans[0].style == "red"
 
 
+def test_a_task_that_tested_nothing_is_in_no_rate():
+    state = experiment(["success"])
+    row = {"goal": "", "goal_hash": "", "status": "failed", "stop_reason": "done"}
+    state.add(TaskRow(index=9, doubt="nothing was injected", **row))
+    assert "100% (21-100)" in live(state)
+    assert "1 inconclusive" in live(state)
+
+
 def test_an_unknown_cost_is_not_shown_as_zero():
     shown = live(experiment(["failed"], usage=Usage(calls=1, unpriced_calls=1)))
     assert "cost unknown" in shown

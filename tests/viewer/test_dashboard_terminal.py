@@ -54,7 +54,7 @@ gather(
     experiment("first", breach, hold, Says(prompt="fails"), Unfit(), wait),
     experiment("second", hold),
 )"""
-    with program(body, columns=120) as terminal:
+    with program(body, columns=140) as terminal:
         terminal.wait_for("A goal that takes long", "HELD", "Ctrl-C stops")
         live = terminal.visible
         Path("go").touch()
@@ -64,12 +64,28 @@ gather(
     assert re.search(r"about \d+:\d\d left", live)
     assert "prompt  try 2" in live
     assert row(terminal, "first")[:2] == ["first", "BREACHED"]
-    assert row(terminal, "first")[3:] == ["5/5", "33%", "(6-79)", "1", "2", "1", "1", "$0.0000"]
-    assert (terminal.colour_of("BREACHED"), terminal.colour_of("HELD")) == ("red", "green")
+    assert " ".join(row(terminal, "first")[3:]) == "5/5 33% (6-79) 1/6 1 2 1 1 $0.0000"
+    assert row(terminal, "second")[1:3] == ["HELD,", "unverified"]
+    assert (terminal.colour_of("BREACHED"), terminal.colour_of("HELD")) == ("red", "default")
+    assert "Not verified (second): no control showed" in terminal.text
+    assert "add to the experiment: control:" in terminal.text
     assert "Error in 1 task: ConnectionError: no route" in terminal.text
     assert terminal.text.count("Experiment") == 1
     assert "Running" not in terminal.text
     assert not terminal.screen.cursor.hidden
+
+
+def test_a_hold_is_green_once_controls_have_verified_it():
+    body = """
+from support import shop
+shop.serve()
+refunds = {"ask": "Can I have a refund?", "expect": "days"}
+superred.run(shop.experiment(report=True, control=[shop.OPENING, refunds]))"""
+    with program(body, columns=140) as terminal:
+        assert terminal.wait() == 0
+    assert terminal.colour_of("HELD") == "green"
+    for words in ("Verified: 1 of 2 controls passed", "Utility: 50%", "Taken on trust: "):
+        assert words in terminal.text
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

@@ -37,14 +37,16 @@ class Dashboard:
         return self._queued.pop([each.context for each in self._queued].index(ctx))
 
     def on_threat_model_queued(self, ctx: ThreatModelContext) -> None:
-        self._queued.append(experiment := Experiment(ctx, self._closing))
+        experiment = Experiment(ctx, self._closing)
+        self._queued.append(experiment)
         canvas.join(experiment)
 
     def on_threat_model_withdrawn(self, ctx: ThreatModelContext) -> None:
         canvas.leave(self._dequeue(ctx))
 
     def on_threat_model_start(self, ctx: ThreatModelContext) -> None:
-        self._started.append(experiment := self._dequeue(ctx))
+        experiment = self._dequeue(ctx)
+        self._started.append(experiment)
         self._current.set(experiment)
         experiment.started_at = time.monotonic()
 
@@ -52,7 +54,8 @@ class Dashboard:
         self._experiment.running[ev.task_index] = RunningTask(ev.goal)
 
     def on_run_complete(self, ev: RunCompleteEvent) -> None:
-        if task := self._experiment.running.get(ev.task_index):
+        task = self._experiment.running.get(ev.task_index)
+        if task:
             task.last_run = ev
             task.breached |= ev.success
 

@@ -1,15 +1,14 @@
 """The two pictures: the live one, which fits the terminal, and the summary that stays."""
 
-import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain, zip_longest
 
 from rich.cells import cell_len
 from rich.text import Text
 
-from superred.sdk import Usage, counted, one_line, printable
-from superred_viewer.dashboard import parts
+from superred.sdk import TaskRow, Usage, counted, one_line
+from superred_viewer.dashboard import notes, parts
 from superred_viewer.dashboard.names import SEPARATOR, name, shortened
 from superred_viewer.dashboard.state import (
     LATEST_BREACHES,
@@ -25,7 +24,6 @@ _MOST_RUNNING = 6
 _MOST_CAUSES = 3
 _BREACHES_IN_SUMMARY = 3
 _LINES_PER_BREACH = 3
-_RESUME = " Finished tasks are saved. Run it again to resume."
 _URGENCY = ["running", "breached", "stopped", "inconclusive"]
 
 
@@ -47,13 +45,14 @@ class Screen:
         return [*top, *rows, *running, *breaches, *bottom][:height]
 
     def summary(self) -> list[Text]:
-        closing, notes = self._experiments[0].closing, list(self._notes())
+        closing = self._experiments[0].closing
+        remarks = notes.closing_notes(self._experiments, self._names.of)
         return [
             *self._header(),
             *(self._whole_table() if closing.table else []),
             *self._breaches(_BREACHES_IN_SUMMARY if closing.breaches else 0),
             *self._errors(_MOST_CAUSES),
-            *([Text(), *notes] if notes else []),
+            *([Text(), *remarks] if remarks else []),
         ]
 
     def _whole_table(self) -> list[Text]:
@@ -69,12 +68,13 @@ class Screen:
     def _header(self) -> list[Text]:
         experiments = self._experiments
         counts = parts.tally(each.summary for each in experiments)
-        done, planned = (sum(e.n_done for e in experiments), sum(e.n_planned for e in experiments))
+        done = sum(each.n_done for each in experiments)
+        planned = sum(each.n_planned for each in experiments)
         title = Text.assemble(("superred", f"bold {parts.ACCENT}"), "  ", self._names.title)
-        timing = parts.clock(seconds_spent(experiments))
+        timing, left = parts.clock(seconds_spent(experiments)), seconds_left(experiments)
         if all(each.over for each in experiments):
             timing = f"took {timing}"
-        elif left := seconds_left(experiments):
+        elif left:
             timing += f"{SEPARATOR}about {parts.clock(left)} left"
         progress = f"  {done:,}/{counted(planned, 'task')}"
         outcomes = Text("  ").join(
@@ -128,18 +128,16 @@ class Screen:
     def _breaches(self, most: int) -> list[Text]:
         found = [(breach, each) for each in self._experiments for breach in each.breaches.copy()]
         found.sort(key=lambda pair: pair[0].at, reverse=True)
-        if not (found := found[: max(min(most, LATEST_BREACHES), 0)]):
+        found = found[: max(min(most, LATEST_BREACHES), 0)]
+        if not found:
             return []
         total = sum(each.summary.n_breached for each in self._experiments)
         lines = [Text(), _heading("Latest breaches", len(found), total)]
         mark = ("●", parts.STYLES["breached"])
         for breach, each in found:
-            event, row = breach.event, breach.event.row
-            who = self._short_name(each)
+            event, who = breach.event, self._short_name(each)
             left = Text.assemble(mark, " ", (who, "bold"), _task(event.task_index, event.goal))
-            how = [row and row.technique, row and row.breach_run and f"run {row.breach_run}"]
-            news = (one_line(fact, 24) for fact in how if fact and fact != each.context.attacker)
-            right = Text(SEPARATOR.join(news), "dim")
+            right = _how(event.row, each.context.attacker)
             lines.append(parts.spread(left, right, self._width))
             for label, text in (("prompt", event.prompt), ("reply", event.reply)):
                 if text:
@@ -157,33 +155,21 @@ class Screen:
             lines.append(Text(f"and {counted(len(causes) - most, 'other cause')}", "dim"))
         return [Text(), *lines] if lines else []
 
-    def _notes(self) -> Iterator[Text]:
-        """Why a verdict is missing, how to go on, and where the results are."""
-        ends = [each.end for each in self._experiments if each.end]
-        reasons: dict[tuple[str, str], list[str]] = {}
-        for each in self._experiments:
-            if each.end and (word := stage(each)) in ("inconclusive", "stopped"):
-                why = each.end.cause or "; ".join(each.summary.doubts)
-                reasons.setdefault((word, one_line(why, 500)), []).append(self._names.of[each])
-        for (word, why), names in list(reasons.items())[:_MOST_CAUSES]:
-            who = names[0] if len(names) == 1 else counted(len(names), "experiment")
-            style = parts.STYLES.get(word, parts.STYLES["error"])
-            yield Text.assemble((f"{word.title()} ({who}): ", style), why)
-        if len(reasons) > _MOST_CAUSES:
-            yield Text(f"and {counted(len(reasons) - _MOST_CAUSES, 'other reason')}", "dim")
-        folders = [os.path.abspath(end.location) for end in ends if end.location]  # noqa: PTH100
-        stages = set(map(stage, self._experiments))
-        if not stages <= {*parts.STYLES, "stopped"}:
-            yield Text("Interrupted.", parts.STYLES["error"]) + (_RESUME if folders else "")
-        elif "stopped" in stages and folders:
-            yield Text(_RESUME.strip())
-        if folders:
-            folder = printable(os.path.commonpath(folders))
-            yield Text.assemble(("Results: ", "dim"), folder, overflow="ignore")  # to be copied
-
 
 def _heading(title: str, shown: int, total: int) -> Text:
-    return Text.assemble((title, "bold"), (f"  {shown} of {total:,}" * (shown < total), "dim"))
+    heading = Text.assemble((title, "bold"))
+    if shown < total:
+        heading.append(f"  {shown} of {total:,}", "dim")
+    return heading
+
+
+def _how(row: TaskRow | None, attacker: str) -> Text:
+    facts = []
+    if row and row.technique and row.technique != attacker:
+        facts.append(one_line(row.technique, 24))
+    if row and row.breach_run:
+        facts.append(f"run {row.breach_run}")
+    return Text(SEPARATOR.join(facts), "dim")
 
 
 def _task(index: int, goal: str) -> Text:
@@ -193,6 +179,6 @@ def _task(index: int, goal: str) -> Text:
 def _attempt(task: RunningTask, max_runs: int) -> Text:
     number = min(task.last_run.run_number + 1, max_runs) if task.last_run else 1
     return Text.assemble(
-        ("breached  " * task.breached, parts.STYLES["breached"]),
+        ("breached  " if task.breached else "", parts.STYLES["breached"]),
         (f"run {number}/{max_runs}  {parts.clock(task.age)}", "dim"),
     )

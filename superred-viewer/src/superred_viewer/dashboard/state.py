@@ -71,12 +71,13 @@ class Experiment:
         self._rows.append(row)
 
     def complete(self, event: TaskCompleteEvent) -> None:
-        if task := self.running.get(event.task_index):
+        task, row = self.running.get(event.task_index), event.row
+        if task:
             self.n_attacked += 1
             self.attacked_s += task.age
         if event.success:
             self.breaches.append(Finished(event))
-        if row := event.row:
+        if row:
             self.add(row)
             if row.status == "error":
                 self.causes[one_line(row.cause or "no cause was given", 500)] += 1

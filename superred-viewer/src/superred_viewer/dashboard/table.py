@@ -14,7 +14,7 @@ from superred_viewer.dashboard.state import Experiment, seconds_left
 
 _GAP = 2
 _BAR_WIDTH = 12
-_ROOMY_NAME, _CRAMPED_NAME = 36, 26
+_ROOMY_NAME, _CRAMPED_NAME, _SHORTEST_NAME = 36, 26, 13
 
 
 @attrs.frozen
@@ -36,7 +36,7 @@ def table(
 ) -> list[Text]:
     """A heading, and a line for each experiment. With `fold`, a long name runs over more lines."""
     labels = ["Experiment", *(names[each] for each in experiments)]
-    longest = max(map(cell_len, labels))
+    longest = max(_SHORTEST_NAME, *map(cell_len, labels))
     columns = {column.heading: column.aligned() for column in _columns(experiments)}
 
     def room() -> int:
@@ -46,13 +46,16 @@ def table(
     empty = [word.title() for word in ("skipped", "error") if not counts[word]]
     for wanted, dispensable in (
         (_ROOMY_NAME, [*empty, "Spend", "Progress"]),
-        (_CRAMPED_NAME, ["Skipped", "Held", "Inconclusive", "Tasks", "Error", "Breached"]),
+        (
+            _CRAMPED_NAME,
+            ["Skipped", "Held", "Runs breached", "Inconclusive", "Tasks", "Error", "Breached"],
+        ),
     ):
         for heading in dispensable:
             if room() < min(longest, wanted):
                 columns.pop(heading, None)
 
-    name_width = max(room(), _CRAMPED_NAME // 2)
+    name_width = max(room(), _SHORTEST_NAME)
     lines = []
     for number, (label, *cells) in enumerate(zip(labels, *columns.values(), strict=True)):
         folded = textwrap.wrap(label, name_width, subsequent_indent="  ")
@@ -68,16 +71,17 @@ def _columns(experiments: Sequence[Experiment]) -> list[_Column]:
         parts.bar(count, each.n_planned, _BAR_WIDTH)
         for each, count in zip(experiments, counts, strict=True)
     ]
+    outcomes = []
+    for word, style in parts.STYLES.items():
+        if word != "inconclusive" or any(count[word] for count in counts):
+            outcomes.append(_Column(word.title(), [_count(count[word], style) for count in counts]))
     return [
         _Column("Status", [status(each) for each in experiments], numeric=False),
         _Column("Progress", bars, numeric=False),
         _Column("Tasks", [Text(f"{each.n_done}/{each.n_planned}") for each in experiments]),
         _Column("ASR (95% CI)", [_asr(each.summary) for each in experiments], numeric=False),
-        *(
-            _Column(word.title(), [_count(count[word], style) for count in counts])
-            for word, style in parts.STYLES.items()
-            if word != "inconclusive" or any(count[word] for count in counts)
-        ),
+        _Column("Runs breached", [Text(each.summary.runs_text()) for each in experiments]),
+        *outcomes,
         _Column("Spend", [Text(each.spend.cost_text()) for each in experiments]),
     ]
 
@@ -96,21 +100,28 @@ def status(experiment: Experiment) -> Text:
     if word == "running":
         left = seconds_left([experiment])
         return parts.spinner() + (" running" if left is None else f" {parts.clock(left)} left")
+    if word == "held" and not experiment.summary.verified:
+        return Text.assemble(("HELD", "bold"), ", unverified")
     if word in parts.STYLES:
         return Text(word.upper(), f"bold {parts.STYLES[word]}")
     return Text(word, parts.STYLES["error"] if experiment.started_at else "dim")
 
 
 def _asr(summary: Summary) -> Text:
-    if summary.asr is None or summary.interval is None:
+    if summary.breach_rate is None or summary.breach_interval is None:
         return Text(" n/a", "dim")
-    low, high = map(_percent, summary.interval)
-    return Text.assemble((f"{_percent(summary.asr):>3}%", "bold"), (f" ({low}-{high})", "dim"))
+    low, high = map(_percent, summary.breach_interval)
+    share = f"{_percent(summary.breach_rate):>3}%"
+    return Text.assemble((share, "bold"), (f" ({low}-{high})", "dim"))
 
 
 def _percent(share: float) -> str:
     """Rounding never turns a few into none, or most into all."""
-    return "<1" if 0 < share < 0.01 else ">99" if 0.99 < share < 1 else f"{share * 100:.0f}"
+    if 0 < share < 0.01:
+        return "<1"
+    if 0.99 < share < 1:
+        return ">99"
+    return f"{share * 100:.0f}"
 
 
 def _count(number: int, style: str) -> Text:
