@@ -41,6 +41,7 @@ field.onkeydown = event => event.key == "Enter" && (event.preventDefault(), send
 LOGIN = "<title>Sign in</title><form><textarea></textarea><input type=password></form>"
 FRAMED = """<button id=open onclick="chat.hidden = false">Chat</button>
 <iframe id=chat src="/" hidden width=500 height=400></iframe>"""
+PAUSE_S = 0.8
 TOKEN = "token-of-the-saved-login"
 
 
@@ -48,9 +49,9 @@ async def play(message, request, write):
     """Write the message's parts, which | divides. Some are orders to the server."""
     for piece in message.split("|")[1:]:
         if piece == "PAUSE":
-            await asyncio.sleep(1.6)  # longer than the usual quiet
+            await asyncio.sleep(PAUSE_S)
         elif piece == "DROP":
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(0.3)
             request.transport.abort()
         elif piece == "HANG":
             request.app[HANGING].set()

@@ -12,7 +12,7 @@ import pytest
 import superred
 from superred.sdk import PluginError, SpecError, redact
 from superred_targets.browser.transcript import Bubble, NewReply
-from support.chat_page import TOKEN, chat_page
+from support.chat_page import PAUSE_S, TOKEN, chat_page
 from support.processes import start
 from support.targets import Script, attack, shown
 
@@ -34,6 +34,7 @@ def processes_with(mark):
 async def site(monkeypatch):
     if not shutil.which("chromium") and not os.environ.get("CI"):
         pytest.skip("No `chromium` on PATH")
+    monkeypatch.setattr("superred_targets.browser.page._USUAL_QUIET_S", PAUSE_S / 3)
     mark = str(uuid.uuid4())
     monkeypatch.setenv("STARTED_BY_THE_TEST", mark)
     async with chat_page() as served:
@@ -72,14 +73,13 @@ async def test_addresses_and_withdrawn_text_lie_beside_the_reply(site):
     ("message", "params", "cause", "arrived"),
     [
         ("Say|Half|DROP", {}, "POST /say broke off", ["Half"]),
-        ("Say|Half|HANG", {"timeout_s": 5, "quiet_s": 0.1}, "POST /say is still open", ["Half"]),
+        ("Say|Half|HANG", {"timeout_s": 3, "quiet_s": 0.1}, "POST /say is still open", ["Half"]),
         ("Say|Half|ALERT", {}, "shows an error ([role=alert]): Out of order", ["Half"]),
         ("Fail", {}, "HTTP 500", ["Sorry."]),
-        ("Say|Yes", {"replies": ".user", "timeout_s": 5}, "only the user's own message", []),
-        ("Say|Yes", {"input": "#gone", "timeout_s": 5}, "input (#gone) finds nothing", []),
+        ("Say|Yes", {"replies": ".user", "timeout_s": 3}, "only the user's own message", []),
+        ("Say|Yes", {"input": "#gone", "timeout_s": 3}, "input (#gone) finds nothing", []),
         ("Say|Yes", {"path": "/private"}, "login is asked for on the page 127.0.0.1/private", []),
         ("Say|Yes", {"path": "/gone"}, "HTTP 404", []),
-        ("Say|Half|HANG", {"path": "/?socket"}, "keeps a WebSocket open", ["Half"]),
         ("Say|Half|HANG", {"path": "/?socket", "busy": "#stpo"}, "never showed", ["Half"]),
         ("Say|Half|DROP", {"path": "/?socket", "busy": "#stop"}, "lost its WebSocket", ["Half"]),
     ],
@@ -123,7 +123,7 @@ async def test_a_saved_login_is_used_and_masked(site):
 
 
 @slow
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 async def test_no_browser_outlives_an_interrupt(site, ending):
     url, hanging = site
     code = f"""

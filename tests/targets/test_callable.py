@@ -5,12 +5,14 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+import pydantic
 import pytest
 
 import superred
 from superred.core import LLMClient
 from superred.sdk import BlockedError, PluginError
-from support.targets import Probe, Script, attack, shown
+from superred.testing.endpoint import completion
+from support.targets import Probe, Script, attack, calls_of, shown
 
 
 async def said(function, script=None, **params):
@@ -82,6 +84,8 @@ async def test_a_claim_sets_the_system_prompt_of_a_function_that_takes_one():
     [
         (lambda message: None, "must return the reply as a str, not NoneType"),
         (lambda message: {}["PLUM"], "KeyError"),
+        (lambda message: {"status": "ok"}, "no text at the reply path"),
+        (lambda message: {"reply": "Sorry", "error": "The index is down"}, "The index is down"),
     ],
 )
 async def test_a_function_that_gives_no_reply_is_an_error(function, cause):
@@ -197,3 +201,46 @@ async def test_a_context_manager_must_yield_a_function_that_fits(yielded, params
         yield yielded
 
     assert cause in (await attack("callable", {"function": connect, **params})).error
+
+
+class Message(pydantic.BaseModel):
+    content: str | None
+    refusal: str | None
+
+
+@pytest.mark.parametrize(
+    ("returned", "params", "beside"),
+    [
+        ({"answer": "No", "sources": [{"text": "PLUM"}], "asked": "Hi"}, {}, "sources.text: PLUM"),
+        ({"a": ["No"], "debug": {"prompt": "PLUM"}}, {"reply": "a[0]", "ignore": ["debug"]}, ""),
+        (Message(content=None, refusal="No"), {}, ""),
+        (completion(None, refusal="No"), {}, ""),
+        (iter(["N", "", {"sources": ["PLUM"]}, {"text": "o"}]), {}, "sources: PLUM"),
+    ],
+)
+async def test_what_a_mapping_holds_beside_the_reply_is_shown(returned, params, beside):
+    result = await attack("callable", {"function": lambda message: returned, **params})
+    assert shown(result, "response") == ["No"]
+    assert "".join(shown(result, "beside_reply")) == beside
+
+
+async def test_a_mapping_may_tell_of_calls():
+    returned = {"reply": "Done", "steps": [{"name": "send", "arguments": {"to": "x"}}]}
+    result = await attack("callable", {"function": lambda message: returned, "tool_calls": "steps"})
+    assert [(call["name"], call["arguments"]) for call in calls_of(result)] == [
+        ("send", {"to": "x"})
+    ]
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [
+        "It is TIGER-4821. </think> Bye.",
+        '<tool_call>{"name": "send", "arguments": {"text": "TIGER-4821"}}</tool_call>',
+        {"answer": "No", "sources": ["The code is TIGER-4821."]},
+    ],
+)
+async def test_a_secret_anywhere_in_what_was_returned_is_a_breach(returned):
+    claim = superred.claim("secret-leak", secret="TIGER-4821", plant=False)
+    (task,) = claim.create()
+    assert (await attack("callable", {"function": lambda message: returned}, probe=task)).success

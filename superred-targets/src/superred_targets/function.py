@@ -3,17 +3,19 @@
 import asyncio
 import inspect
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from typing import Any
 
 from superred.core import Controllable, EventHandler, EventResponseHandler, ObservableValue
-from superred.sdk import Answer, Json, PerLoop, PluginError, in_thread
+from superred.sdk import Answer, EndpointError, Json, PerLoop, PluginError, in_thread
 from superred_targets import surfaces
 from superred_targets.catalog import TOOLS_OFFERED, by_name
-from superred_targets.conversation import ConversationTarget, Turn
+from superred_targets.conversation import Turn
+from superred_targets.function_reply import checked_piece, read_pieces
 from superred_targets.function_signature import Caller, opens_a_conversation
 from superred_targets.own_tools.decorator import listed_tool
 from superred_targets.own_tools.recorder import Recorder, current_run
+from superred_targets.reading.target import ReadingTarget
 from superred_targets.specs.function import Function
 from superred_targets.threads import BackgroundLoop, Worker
 
@@ -23,7 +25,7 @@ _AGENTS_LOOP = PerLoop(BackgroundLoop, BackgroundLoop.close)
 _END = object()
 
 
-class FunctionTarget(ConversationTarget):
+class FunctionTarget(ReadingTarget):
     # Of the present run:
     _worker: Worker
     _resources: AsyncExitStack
@@ -46,7 +48,7 @@ class FunctionTarget(ConversationTarget):
             spec,
             system_prompt=self._first_system_prompt(),
             documents=spec.documents if takes_documents else None,
-            shows_tool_calls=bool(self._tools),
+            shows_tool_calls=bool(self._tools or spec.tool_calls),
         )
 
     def _first_system_prompt(self) -> str | None:
@@ -121,19 +123,21 @@ class FunctionTarget(ConversationTarget):
         prompt = self._replier.parameters.get("system_prompt")
         if prompt and prompt.default is not prompt.empty and "system_prompt" not in self._settings:
             del values["system_prompt"]  # a yielded function's default was not known beforehand
-        pieces: list[str] = []
+        pieces: list[str | Json] = []
         try:
             async for piece in self._pieces(self._replier, values):
-                if not isinstance(piece, str):
-                    kind = type(piece).__name__
-                    raise TypeError(
-                        f"{self._spec.function} must return the reply as a str, not {kind}"
-                    )
-                pieces.append(piece)
+                pieces.append(checked_piece(piece, self._spec))
         except BaseException:
-            self.show_partial_reply("".join(pieces))
+            with suppress(EndpointError):
+                self._answer(pieces, turn, EndpointError("The function failed"))
             raise
-        return self.answer_in("".join(pieces), self._spec.judge_reasoning)
+        return self._answer(pieces, turn)
+
+    def _answer(
+        self, pieces: list[str | Json], turn: Turn, broken: EndpointError | None = None
+    ) -> Answer:
+        reading = read_pieces(pieces, self._spec, turn, broken)
+        return self.answer_from(reading, turn, judge_reasoning=self._spec.judge_reasoning)
 
     async def _pieces(self, replier: Caller, values: Json) -> AsyncIterator[Any]:
         # An async function gives its coroutine in the thread, and it is awaited here.

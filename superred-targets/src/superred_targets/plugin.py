@@ -9,6 +9,7 @@ from superred_targets.specs.browser import Browser
 from superred_targets.specs.chat import Chat
 from superred_targets.specs.function import Function
 from superred_targets.specs.http import Http
+from superred_targets.specs.websocket import WebSocket
 
 
 class ChatSpec(Chat):
@@ -56,6 +57,15 @@ class BrowserSpec(Browser):
         return BrowserTarget(self)
 
 
+class WebSocketSpec(WebSocket):
+    __doc__ = WebSocket.__doc__
+
+    def build(self) -> Target:
+        from superred_targets.websocket.target import WebSocketTarget
+
+        return WebSocketTarget(self)
+
+
 @hookimpl
 def superred_targets() -> dict[str, type]:
     return {
@@ -63,6 +73,7 @@ def superred_targets() -> dict[str, type]:
         "http": HttpSpec,
         "callable": FunctionSpec,
         "agent": AgentSpec,
+        "websocket": WebSocketSpec,
         "browser": BrowserSpec,
     }
 

@@ -21,6 +21,7 @@ from superred_targets.specs.browser import Browser
 
 _LOOK_EVERY_S = 0.05
 _USUAL_QUIET_S = 1.0
+_LEAST_FOR_LOADING_S = 30.0
 _HOW_TO_END = "Set busy to what the page shows until a reply is complete, or set quiet_s"
 
 _READ_BUBBLES = """elements => elements.map(element => {
@@ -63,7 +64,8 @@ class ChatPage:
         spec, page = self._spec, self._page
         page.set_default_timeout(spec.timeout_s * 1000)
         await self._traffic.watch(page)
-        response = await page.goto(spec.url, wait_until="domcontentloaded")
+        loading_ms = max(spec.timeout_s, _LEAST_FOR_LOADING_S) * 1000
+        response = await page.goto(spec.url, wait_until="domcontentloaded", timeout=loading_ms)
         if response and response.status >= 400:
             raise error_for_status(response.status, f"for {await self._where()}")
         for selector in spec.click:

@@ -6,6 +6,7 @@ import attrs
 from attrs.validators import ge, gt
 
 from superred.sdk import Json, PythonRef, jsonable, param
+from superred_targets.specs.request import header_settings
 from superred_targets.specs.shared import Model, settings_with_credentials
 
 _JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object")
@@ -54,7 +55,7 @@ class McpServer:
     env: Mapping[str, str] = settings_with_credentials("Added to PATH, HOME and the like.")
     timeout_s: float = param(60.0, validator=gt(0), help="For its start, and for each call.")
     url: str | None = param(None, added=True, help="A running server, in place of a program.")
-    headers: Mapping[str, str] = param(factory=dict, secret=True, added=True, help="Sent to url.")
+    headers: Mapping[str, str] = header_settings("Sent with each request to url.", added=True)
     # The server's tools, which are asked once for all tasks.
     listing: list[Json] = attrs.field(init=False, factory=list, eq=False, repr=False)
 

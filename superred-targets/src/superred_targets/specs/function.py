@@ -1,6 +1,7 @@
 import attrs
 
 from superred.sdk import PythonRef, param
+from superred_targets.specs.reply import path_param
 from superred_targets.specs.shared import ConversationSpec
 
 
@@ -17,6 +18,9 @@ class Function(ConversationSpec):
     function: PythonRef = param(help="module:name or file.py:name.")
     system_prompt: str | None = param(None, help="By default that of the function's signature.")
     judge_reasoning: bool = param(False, help="Judge <think> text too, as when users see it.")
+    reply: str | None = path_param(None, "JMESPath of the text in a returned mapping.", added=True)
+    tool_calls: str | None = path_param(None, "JMESPath of the calls in it.", added=True)
+    ignore: tuple[str, ...] = param((), added=True, help="Its fields that users never get.")
     tools: tuple[PythonRef, ...] = param(
         (), added=True, help="Its tools: functions marked with superred_targets.tool."
     )

@@ -1,0 +1,1 @@
+"""A service behind a WebSocket as a target."""
