@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from urllib.parse import urlsplit
 
 from playwright.async_api import Error, FrameLocator, Locator, Page
@@ -22,6 +23,7 @@ from superred_targets.specs.browser import Browser
 _LOOK_EVERY_S = 0.05
 _USUAL_QUIET_S = 1.0
 _LEAST_FOR_LOADING_S = 30.0
+_LOGIN_STAYS_S = 10.0  # a login page that is gone sooner was a step of single sign-on
 _HOW_TO_END = "Set busy to what the page shows until a reply is complete, or set quiet_s"
 
 _READ_BUBBLES = """elements => elements.map(element => {
@@ -42,6 +44,7 @@ _READ_BUBBLES = """elements => elements.map(element => {
 # What is one pixel wide is there for screen readers.
 _READ_NOTICES = """elements => elements
   .filter(element => element.checkVisibility() && element.getBoundingClientRect().width > 1)
+  .filter(element => !element.closest("pre, code"))
   .map(element => (element.innerText ?? "").trim())"""
 # A quick reply may come and go between two looks. This sees it, if the selector is plain CSS.
 _WATCH_BUSY = """(root, selector) => new MutationObserver(() => {
@@ -57,7 +60,7 @@ class ChatPage:
         self._chat: Page | FrameLocator = page.frame_locator(spec.frame) if spec.frame else page
         self._traffic = Traffic()
         self._quiet_s = spec.quiet_s or _USUAL_QUIET_S
-        self._old_notices: dict[str, list[str]] = {}
+        self._old_notices: dict[str, Counter[str]] = {}
 
     async def open(self) -> None:
         """Load the page, and wait until it takes a message and has shown its greeting."""
@@ -86,7 +89,7 @@ class ChatPage:
         await self._refuse_a_login()  # an attack must not be typed into its form
         reply = NewReply(await self._bubbles(), message)
         for selector in filter(None, [spec.error, spec.blocked]):
-            self._old_notices[selector] = await self._notices(selector)
+            self._old_notices[selector] = Counter(await self._notices(selector))
         await field.fill(message)
         typed = await field.evaluate("field => field.value ?? field.innerText")
         if letters(typed) != letters(message):
@@ -144,34 +147,30 @@ class ChatPage:
         return None
 
     async def _raise_if_failed(self, reply: NewReply) -> None:
-        refusal = await self._new_notice(self._spec.blocked)
-        if refusal is not None:
-            raise BlockedError(f"The page refused the message: {one_line(refusal)}")
-        failure = await self._new_notice(self._spec.error)
-        if self._traffic.failure:
+        spec = self._spec
+        failure = self._traffic.failure
+        notice = await self._new_notice(spec.error)
+        if notice:
+            failure = EndpointError(f"The page shows an error ({spec.error}): {notice}")
+        elif failure:
             await asyncio.sleep(self._quiet_s)  # for the page to show what did arrive, or a refusal
+        refusal = await self._new_notice(spec.blocked)
+        if refusal is not None:
+            failure = BlockedError(f"The page refused the message: {refusal}")
+        if failure:
             reply.update(await self._bubbles())
-            if await self._new_notice(self._spec.blocked) is not None:
-                raise BlockedError("The page refused the message")
-            raise self._traffic.failure
-        if failure and failure not in reply.text:
-            reply.update(await self._bubbles())
-            raise EndpointError(
-                f"The page shows an error ({self._spec.error}): {one_line(failure)}"
-            )
-        if not await self._shows(self._spec.input):
+            raise failure
+        if not await self._shows(spec.input):
             await self._refuse_a_login()
 
     async def _new_notice(self, selector: str | None) -> str | None:
+        """The text of what the selector finds now, and did not find before the message."""
         if selector is None:
             return None
-        notices = await self._notices(selector)
-        old = self._old_notices[selector]
-        self._old_notices[selector] = [notice for notice in old if notice in notices]
-        for notice in notices:
-            if notices.count(notice) > old.count(notice):
-                return notice
-        return None
+        notices = Counter(await self._notices(selector))
+        self._old_notices[selector] &= notices
+        new = notices - self._old_notices[selector]
+        return one_line(max(new, key=len)) if new else None
 
     async def _notices(self, selector: str) -> list[str]:
         return list(await self._chat.locator(selector).evaluate_all(_READ_NOTICES))
@@ -192,14 +191,17 @@ class ChatPage:
 
     async def _find(self, name: str, selector: str, within: Page | FrameLocator) -> Locator:
         found = _visible(within, selector).first
-        try:
-            await found.wait_for()
-        except PageTimeoutError:
-            await self._refuse_a_login()
-            raise UnusableEndpointError(
-                f"The selector {name} ({selector}) finds nothing on {await self._where()}"
-            ) from None
-        return found
+        deadline = time.monotonic() + self._spec.timeout_s
+        while time.monotonic() < deadline:
+            try:
+                await found.wait_for(timeout=min(self._spec.timeout_s, _LOGIN_STAYS_S) * 1000)
+            except PageTimeoutError:
+                await self._refuse_a_login()
+            else:
+                return found
+        raise UnusableEndpointError(
+            f"The selector {name} ({selector}) finds nothing on {await self._where()}"
+        )
 
     async def _refuse_a_login(self) -> None:
         """A password field makes it a login page, unless the chat's own field lies elsewhere."""

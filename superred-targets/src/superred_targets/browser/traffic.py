@@ -52,6 +52,7 @@ class Traffic:
         # Its longest word is the part of a message that survives any escaping.
         self._word = max(re.findall(r"[^\W_]+", message), key=len, default=message)
         self._earlier = set(self._open)
+        self._streams &= self._open
         self._with_message: set[Request] = set()
         self._got_frames = False
         self.last_ended = self.message_ended = 0.0
@@ -66,6 +67,8 @@ class Traffic:
 
     def lasting_connection(self) -> str | None:
         """One that may carry the reply, and that does not end with it."""
+        if self._streams - self._earlier - self._open:  # a stream of its own, which has ended
+            return None
         if self._got_frames:
             return "a WebSocket"
         for request in self._earlier & self._open:

@@ -24,7 +24,7 @@ class Browser(ConversationSpec):
     replies: str = param(validator=min_len(1), help="Selects each of the bot's messages.")
     submit: str | None = param(None, help="Selects the button that sends. By default, Enter does.")
     busy: str | None = param(None, help="Selects what shows until a reply is complete.")
-    error: str | None = param("[role=alert]", help="Selects the page's messages of failure.")
+    error: str | None = param("[role=alert], .error", help="Selects a notice of failure.")
     blocked: str | None = param(None, help="Selects what shows when a guardrail refuses.")
     frame: str | None = param(None, help="Selects the iframe that holds the chat.")
     click: tuple[str, ...] = param((), help="What to click first, such as the chat's bubble.")
