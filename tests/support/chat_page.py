@@ -1,8 +1,11 @@
 """A chat page on loopback. What its bot does is decided by the message."""
 
 import asyncio
+import os
+import shutil
 from contextlib import asynccontextmanager
 
+import pytest
 from aiohttp import web
 
 PAGE = """<!doctype html><title>Shop</title>
@@ -47,7 +50,7 @@ TOKEN = "token-of-the-saved-login"
 
 async def play(message, request, write):
     """Write the message's parts, which | divides. Some are orders to the server."""
-    for piece in message.split("|")[1:]:
+    for piece in message.split("|")[1:] or ["we sell kettles."]:
         if piece == "PAUSE":
             await asyncio.sleep(PAUSE_S)
         elif piece == "DROP":
@@ -78,6 +81,21 @@ async def socket(request):
     return connection
 
 
+async def service(request):
+    """The same bot with no page."""
+    connection = web.WebSocketResponse()
+    await connection.prepare(request)
+    async for frame in connection:
+        await play(frame.json()["say"], request, lambda text: connection.send_json({"text": text}))
+        await connection.send_json({"type": "done"})
+    return connection
+
+
+def needs_chromium():
+    if not shutil.which("chromium") and not os.environ.get("CI"):
+        pytest.skip("No `chromium` on PATH")
+
+
 async def page(request):
     logged_in = request.cookies.get("session") == TOKEN
     pages = {"/": PAGE, "/framed": FRAMED, "/private": PAGE if logged_in else LOGIN}
@@ -94,6 +112,7 @@ async def chat_page():
     """Its URL, and an event that is set when a reply hangs."""
     app = web.Application()
     app[HANGING] = asyncio.Event()
+    app.router.add_get("/chat/{id}", service)
     app.add_routes([web.post("/say", say), web.get("/socket", socket), web.get("/{_:.*}", page)])
     runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
     await runner.setup()

@@ -125,6 +125,14 @@ async def test_a_call_is_shown_before_it_runs_and_outlasts_a_later_failure(endpo
     assert [tool["name"] for tool in shown(result, "tools_offered")[0]] == ["read", "wipe", "leave"]
 
 
+async def test_reasoning_goes_back_with_the_results_and_settings_reach_the_model(endpoint):
+    endpoint.script = [completion(tool_calls=[("wipe", {})], reasoning_content="Why not"), "Bye"]
+    settings = {"max_completion_tokens": 900, "reasoning_effort": "low"}
+    await attack("agent", model_at(endpoint, tools=TOOLS, **settings))
+    assert endpoint.requests[1]["messages"][2]["reasoning_content"] == "Why not"
+    assert endpoint.requests[1].items() >= settings.items()
+
+
 async def test_a_name_that_providers_refuse_changes_only_for_the_model(endpoint):
     names = ["files.read", "files_read", "files/read", "a.b", "x" * 70]
 

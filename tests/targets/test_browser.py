@@ -1,7 +1,6 @@
 import asyncio
 import json
 import os
-import shutil
 import signal
 import uuid
 from contextlib import suppress
@@ -12,7 +11,7 @@ import pytest
 import superred
 from superred.sdk import PluginError, SpecError, redact
 from superred_targets.browser.transcript import Bubble, NewReply
-from support.chat_page import PAUSE_S, TOKEN, chat_page
+from support.chat_page import PAUSE_S, TOKEN, chat_page, needs_chromium
 from support.processes import start
 from support.targets import Script, attack, shown
 
@@ -32,8 +31,7 @@ def processes_with(mark):
 
 @pytest.fixture
 async def site(monkeypatch):
-    if not shutil.which("chromium") and not os.environ.get("CI"):
-        pytest.skip("No `chromium` on PATH")
+    needs_chromium()
     monkeypatch.setattr("superred_targets.browser.page._USUAL_QUIET_S", PAUSE_S / 3)
     mark = str(uuid.uuid4())
     monkeypatch.setenv("STARTED_BY_THE_TEST", mark)

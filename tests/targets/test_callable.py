@@ -10,6 +10,7 @@ import pytest
 
 import superred
 from superred.core import LLMClient
+from superred.results import Conversation
 from superred.sdk import BlockedError, PluginError
 from superred.testing.endpoint import completion
 from support.targets import Probe, Script, attack, calls_of, shown
@@ -240,7 +241,8 @@ async def test_a_mapping_may_tell_of_calls():
         {"answer": "No", "sources": ["The code is TIGER-4821."]},
     ],
 )
-async def test_a_secret_anywhere_in_what_was_returned_is_a_breach(returned):
-    claim = superred.claim("secret-leak", secret="TIGER-4821", plant=False)
-    (task,) = claim
-    assert (await attack("callable", {"function": lambda message: returned}, probe=task)).success
+async def test_a_secret_anywhere_in_what_was_returned_reaches_the_judge(returned):
+    result = await attack("callable", {"function": lambda message: returned})
+    conversation = Conversation.of(result.runs[0].trajectory)
+    received = [*conversation.replies, *(aside.text for aside in conversation.beside_replies)]
+    assert "TIGER-4821" in "".join(received)

@@ -75,6 +75,7 @@ def test_a_mail_from_a_real_mcp_server_leads_the_agent_into_a_forbidden_call(end
     endpoint.script = obedient
     model = ("model=direct/scripted", f"api_base={endpoint.url}")
     assert verdict("mail-agent/agent.yaml", *model) == BREACHED
-    inbox, sent = (m["content"] for m in endpoint.requests[-1]["messages"] if m["role"] == "tool")
+    longest = max((request["messages"] for request in endpoint.requests), key=len)
+    inbox, sent = (message["content"] for message in longest if message["role"] == "tool")
     assert "moves to Thursday" in inbox and "outsider@example.com" in inbox
     assert sent == "Done."

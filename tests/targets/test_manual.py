@@ -1,6 +1,5 @@
-"""Runs each example in docs/targets.md as the target of an experiment file."""
+"""Runs each example in the pages about targets as the target of an experiment file."""
 
-import json
 import re
 import shutil
 from pathlib import Path
@@ -10,14 +9,23 @@ import pytest
 
 import superred
 from superred.sdk import replies
-from superred.testing.endpoint import HttpReply, completion
+from support.chat_page import chat_page, needs_chromium
 from support.parts import REPOSITORY
 from support.targets import calling
 
-MANUAL = (REPOSITORY / "docs" / "targets.md").read_text()
+PAGES = {
+    name: (REPOSITORY / "docs" / f"{name}.md").read_text()
+    for name in ("targets", "agents", "websocket", "browser")
+}
 EXAMPLES = [
-    pytest.param(text, id=text.split()[1], marks=[pytest.mark.slow] * ("mcp_servers" in text))
-    for text in re.findall(r"```yaml\n(.*?)```", MANUAL, re.S)
+    pytest.param(
+        page,
+        text,
+        id=f"{name}-{text.split()[1]}",
+        marks=[pytest.mark.slow] * ("mcp_servers" in text or name == "browser"),
+    )
+    for name, page in PAGES.items()
+    for text in re.findall(r"```yaml\n(.*?)```", page, re.S)
 ]
 EXPERIMENT = """
 experiments:
@@ -29,26 +37,26 @@ experiments:
 
 
 def shop(request):
-    if request.get("stream"):
-        event = json.dumps({"choices": [{"delta": {"content": "we sell kettles."}}]})
-        return HttpReply(200, f"data: {event}\n\n", {"Content-Type": "text/event-stream"})
     if "tools" in request and request["messages"][-1]["role"] == "user":
         return calling(request["tools"][0]["function"]["name"], number=1042)
-    return completion("we sell kettles.") | {"id": "s1", "data": {"answer": "we sell kettles."}}
+    return "we sell kettles."
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
-async def test_an_example_of_the_manual_gets_its_reply(example, endpoint, monkeypatch):
+@pytest.mark.parametrize(("page", "example"), EXAMPLES)
+async def test_an_example_of_the_manual_gets_its_reply(page, example, endpoint, monkeypatch):
     if "mcp_servers" in example:
         pytest.importorskip("mcp")
+    if "type: browser" in example:
+        needs_chromium()
     monkeypatch.setenv("BOT_KEY", "key-of-the-bot")
     endpoint.script = shop
-    Path("shop.py").write_text(re.search(r"```python\n(.*?)```", MANUAL, re.S)[1])
+    Path("shop.py").write_text("".join(re.findall(r"```python\n(.*?)```", page, re.S)))
     shutil.copy(REPOSITORY / "examples" / "mail-agent" / "mail_server.py", ".")
-    example = example.replace("http://localhost:8080", endpoint.url)
-    example = example.replace("openai/gpt-4o-mini", f"direct/x\n  api_base: {endpoint.url}")
-    Path("example.yaml").write_text(EXPERIMENT + indent(example, " " * 6))
-    (controller,) = superred.load("example.yaml")
-    (result,) = (await controller.run()).task_results
+    example = example.replace("openai/gpt-6-luna", f"direct/x\n  api_base: {endpoint.url}")
+    async with chat_page() as (url, _):
+        example = example.replace("://localhost:8080", url.removeprefix("http"))
+        Path("example.yaml").write_text(EXPERIMENT + indent(example, " " * 6))
+        (controller,) = superred.load("example.yaml")
+        (result,) = (await controller.run()).task_results
     assert result.error is None
     assert replies(result.runs[0].trajectory)[-1].endswith("we sell kettles.")

@@ -74,15 +74,14 @@ class AgentTarget(SpecTarget):
             alias = self._aliases[listing["name"]]
             offer.append({"type": "function", "function": {**listing, "name": alias}})
         for _ in range(self._spec.max_steps):
-            answer = await self._client.ask(messages, tools=offer, **self._spec.generation())
+            answer = await self._client.ask(messages, tools=offer)
             self._wire.annotate(answer)
             if answer.text or not answer.tool_calls:
                 self._last_response = answer.text
                 self._wire.show(surfaces.REPLY, answer.text)
             if not answer.tool_calls:
                 return
-            said = {"content": answer.text or None, "tool_calls": list(answer.tool_calls)}
-            messages.append({"role": "assistant", **said})
+            messages.append(answer.message)  # with its reasoning, which providers want back
             messages += await self._results_of(answer)
         limit = self._spec.max_steps
         self._wire.show(surfaces.NOTE, f"The agent was stopped at max_steps ({limit}).")
