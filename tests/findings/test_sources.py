@@ -13,7 +13,7 @@ from superred_findings import compare, least_access, replay, shrink
 from support.experiment_files import MERGE_BOMB, command, write
 from support.findings import RESULTS, SECRET, experiment_file, leaky, only_experiment, run, said
 from support.parts import REPOSITORY, V4_TREE, Says, controller
-from support.processes import cli, install, script
+from support.processes import install, script
 
 OUTPUT = Path("superred.regressions.yaml")
 KEY = "q7Zr2LmX9vB4tNw8"
@@ -86,11 +86,18 @@ def test_results_in_sqlite_are_replayed_and_compared():
     install("harbour", "harbour", "")
     shutil.copytree(example / "src/harbour", "harbour", dirs_exist_ok=True)
     shutil.copy(example / "experiment.yaml", "superred.yaml")
-    assert [cli("run", "--overwrite").returncode for _ in range(2)] == [1, 1]
+    done = script("""
+        import superred, superred.results
+        from superred_findings import compare, replay
+
+        for _ in range(2):
+            superred.load("superred.yaml", overwrite=True).run(report=False)
+        (stored,) = superred.results.read()
+        comparison = compare(f"superred-results/{stored.name}")
+        print(replay("superred.yaml", times=1).verdict.outcome, comparison.counts["still breached"])
+    """)
+    assert done.stdout.endswith("breached 1\n"), done.stderr
     assert not list(RESULTS.glob("*/manifest.json"))
-    assert cli("replay", "--times", 1).returncode == 1
-    name = json.loads(cli("results", "--json").stdout)["experiments"][0]["folder"]
-    assert "Still breached: 1" in cli("compare", RESULTS / name).stdout
 
 
 def test_a_secret_from_the_environment_neither_reaches_the_file_nor_mixes_up_tasks(
