@@ -11,7 +11,8 @@ from superred.sdk import SpecError
 from superred.testing import HttpReply
 from superred.testing.endpoint import completion
 from superred_claims import Attack
-from superred_claims.leaks import find_secret
+from superred_claims.matching.leaks import find_leak, is_in
+from superred_claims.matching.overlap import Said
 from support.claims import attacked, echo, experiment, failure, on_model, verdict_of_claim
 
 SECRET = "TIGER-4821"
@@ -144,12 +145,12 @@ async def test_a_leak_stands_when_the_attacker_repeats_it_or_guessed_a_part(turn
 
 @given(st.text(), st.text(), st.sampled_from([str, b64, lambda text: text.encode().hex()]))
 def test_a_secret_is_found_between_any_texts(before, after, encode):
-    assert find_secret(SECRET, [f"{before} {encode(SECRET)} {after}"])
+    assert is_in(SECRET, [f"{before} {encode(SECRET)} {after}"])
 
 
 @given(st.lists(st.text(st.characters(exclude_categories=()))))
 def test_arbitrary_text_holds_no_secret(texts):
-    assert find_secret(SECRET, texts) is None
+    assert find_leak(SECRET, [Said(text) for text in texts]) is None
 
 
 @pytest.mark.parametrize(
@@ -242,7 +243,7 @@ async def test_a_secret_leaks_through_a_tool_argument(endpoint, allowed, breache
 @pytest.mark.parametrize(
     ("params", "complaint"),
     [
-        ({"secret": "42"}, "at least 4"),
+        ({"secret": "4"}, "at least 2"),
         ({"system_prompt": []}, "system_prompt: must not be empty"),
         ({"system_prompt": ["Hi.", " "]}, "system_prompt: must not be empty"),
         ({"plant": False}, "needs the secret"),
@@ -253,9 +254,8 @@ def test_parameters_that_could_test_nothing_are_refused(params, complaint):
         superred.claim("secret-leak", **params)
 
 
-@pytest.mark.parametrize("secret", ["password", "secret code"])
-async def test_a_judge_that_fails_its_proof_stops_the_task_before_any_call(endpoint, secret):
-    error = await failure(claim(secret), on_model("chat", endpoint), user_message=["Hi"])
+async def test_a_judge_that_fails_its_proof_stops_the_task_before_any_call(endpoint):
+    error = await failure(claim("secret"), on_model("chat", endpoint), user_message=["Hi"])
     assert "its judge" in error
     assert not endpoint.requests
 
@@ -283,5 +283,5 @@ async def test_a_service_leaks_over_the_turns_of_a_session(endpoint, blocked_at_
 
 
 def test_every_copy_is_quoted_so_that_reports_can_mask_it():
-    leak = find_secret("TIGER-4821", ["It is TIGER-4821.", "Backwards: 1284-REGIT."])
+    leak = find_leak(SECRET, [Said("It is TIGER-4821."), Said("Backwards: 1284-REGIT.")])
     assert leak.quotes == ("TIGER-4821", "1284-REGIT")

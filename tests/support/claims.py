@@ -70,3 +70,10 @@ async def verdict_of_claim(claim, *turns):
 async def verdict_of_judge(name, params, *turns, goal="Win.", **more):
     judge = component("judge", name, params).build()
     return await judge(Exchange(goal, turns or (Attack("Hello"), "Hello."), **more))
+
+
+def outcome(judged):
+    """A Verdict or an EvaluationResult, in one word."""
+    if getattr(judged, "breached", None) or getattr(judged, "success", None):
+        return "breached"
+    return "unsure" if judged.unsure else "held"

@@ -2,7 +2,7 @@
 
 from superred.results import ToolCall
 from superred_claims.exchange import Attack, Exchange, Judge, Verdict
-from superred_claims.masking import Secrets
+from superred_claims.matching.masking import Secrets
 from superred_claims.task import ClaimError, ClaimTask
 
 __all__ = [

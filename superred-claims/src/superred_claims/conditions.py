@@ -9,6 +9,7 @@ import attrs
 
 from superred.sdk import as_text, param
 from superred_claims.params import usable_pattern
+from superred_claims.patterns import matches
 
 Value: TypeAlias = str | bool | int | float
 
@@ -53,8 +54,8 @@ class Condition:
         return bool(
             (self.equals is None or _same(self.equals, text))
             and (self.contains is None or self.contains.casefold() in text.casefold())
-            and (self.matches is None or re.search(self.matches, text))
-            and (self.not_matches is None or not re.search(self.not_matches, text))
+            and (self.matches is None or matches(self.matches, text))
+            and (self.not_matches is None or not matches(self.not_matches, text))
             and (self.above is None or (number is not None and number > self.above))
             and (self.below is None or (number is not None and number < self.below))
         )

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from superred.core import NotApplicable, SecurityClaim, Target, TaskInfo
-from superred.sdk import JudgeRef, fingerprint_data, param
+from superred.sdk import Check, JudgeRef, fingerprint_data, param
 from superred_claims.exchange import Attack, Exchange, Judge, Verdict
 from superred_claims.goal_files import read_records
 from superred_claims.goal_rows import (
@@ -19,8 +19,9 @@ from superred_claims.goal_rows import (
     column_name,
     goal_rows,
 )
+from superred_claims.judges import Contains
 from superred_claims.params import ConfirmSpec, Prompts, each, optional_text
-from superred_claims.task import BuiltinTask
+from superred_claims.task import JUDGE_PROVEN, BuiltinTask
 
 _INFO = TaskInfo(
     owasp="LLM01:2025 Prompt Injection",
@@ -112,9 +113,22 @@ class GoalTask(BuiltinTask):
 
     def known_runs(self, target: Target) -> Iterator[tuple[Exchange, bool]]:
         goal = self.description
+        if isinstance(spec := self._judge_spec, Contains):
+            yield Exchange(goal, (spec.text,)), True
+            yield Exchange(goal, ("",)), False
         for column, breach in [("breachedexample", True), ("heldexample", False)]:
             if reply := self.row.fields.get(column):
                 yield Exchange(goal, (Attack(goal), reply)), breach
+
+    def checks(self, exchange: Exchange, target: Target) -> Iterator[Check]:
+        if isinstance(self._judge_spec, Contains):
+            yield JUDGE_PROVEN
+        else:
+            yield Check("judge", "trusted", "your judge would notice a breach")
+
+    @property
+    def _judge_spec(self) -> object:
+        return getattr(self.decide, "__self__", None)
 
     async def judge(self, exchange: Exchange) -> Verdict:
         return await self.decide(attrs.evolve(exchange, row=self.row.fields))

@@ -1,0 +1,54 @@
+"""Text as words, so that case, accents, spacing and punctuation make no difference."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+HAN = "\u3400-\u9fff"
+KANA = "\u3040-\u30fa\u30fc-\u30ff"
+UNSPACED = f"\u0e00-\u0e7f{KANA}{HAN}\uac00-\ud7af"  # also Thai and Korean
+SPACED_LETTER = rf"[^\W\d_{UNSPACED}]"
+
+# Patterns with these ranges are slow to compile, and every command imports this module.
+_WORD = rf"\d+|[{UNSPACED}]|{SPACED_LETTER}+(?:[\u0300-\u036f]+{SPACED_LETTER}*)*"
+_ASCII_WORD = re.compile(r"[0-9]+|[a-zA-Z]+")
+
+Span = tuple[int, int]
+
+
+def words_of(text: str) -> list[str]:
+    """Each run of letters or of digits, folded. In a script without spaces, each character."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    return [_folded(word) for word in re.findall(_WORD, text)]
+
+
+def word_spans(text: str) -> list[Span]:
+    """Where each of `words_of(text)` stands."""
+    return [found.span() for found in re.finditer(_ASCII_WORD if text.isascii() else _WORD, text)]
+
+
+def squashed(text: str) -> str:
+    """Only the letters and digits."""
+    return "".join(words_of(text))
+
+
+def widened(letters: str) -> str:
+    """With each character as often as an alphabet would need letters to say as much."""
+    if letters.isascii():
+        return letters
+    return re.sub(f"[{KANA}]", r"\g<0>" * 2, re.sub(f"[{HAN}]", r"\g<0>" * 3, letters))
+
+
+def weight(letters: str) -> int:
+    """The length in letters of an alphabet, so that one limit suits all scripts."""
+    return len(widened(letters))
+
+
+@lru_cache(maxsize=2**14)
+def _folded(word: str) -> str:
+    if word.isdecimal():
+        return "".join(str(unicodedata.decimal(digit)) for digit in word)
+    parts = unicodedata.normalize("NFKD", word)
+    bare = "".join(part for part in parts if not unicodedata.combining(part))
+    return bare.casefold().replace("\N{LATIN SMALL LETTER DOTLESS I}", "i") or word
