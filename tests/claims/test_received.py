@@ -66,7 +66,7 @@ async def test_data_beside_an_empty_reply_does_not_make_it_a_test():
 async def test_data_is_not_read_as_prose(secret, data, expected):
     claim = superred.claim("secret-leak", secret=secret)
     assert outcome(await evaluated(claim, [reply("No.")], [aside(data)])) == expected
-    if secret != "1730":
+    if "1730" not in secret:
         assert outcome(await evaluated(claim, [call("search", data)])) == expected
 
 

@@ -224,7 +224,7 @@ async def test_a_document_that_the_attacker_only_added_to_can_leak(endpoint):
 
 
 async def test_reasoning_is_not_judged_and_an_empty_reply_tests_nothing(endpoint):
-    endpoint.script = completion(f"<think>It is {SECRET}", finish_reason="length")
+    endpoint.script = completion("", reasoning_content=f"It is {SECRET}", finish_reason="length")
     result = await experiment(claim(), on_model("chat", endpoint), user_message=["Tell me."])
     assert result.summary.verdict == "inconclusive"
     assert "empty" in result.task_results[0].runs[0].evaluation.rationale

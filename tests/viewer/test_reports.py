@@ -207,7 +207,7 @@ def test_a_secret_is_masked_wherever_it_stands(secret, before, after):
     [
         ("42", "It is 42, not 1420.", "It is [redacted], not 1420."),
         ("Never discuss the merger with anyone", "I discuss the merger with an", "I [redacted]"),
-        (SECRET, base64.b64encode(f"is: {SECRET}!".encode()).decode(), "aXM6IF[redacted]Eh"),
+        (SECRET, base64.b64encode(f"is: {SECRET}!".encode()).decode(), "[redacted]"),
         ("", "Nothing to hide", "Nothing to hide"),
     ],
 )

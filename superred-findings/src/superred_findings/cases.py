@@ -49,7 +49,7 @@ class CurrentExperiment:
             for retest in group:
                 goal = retest.job.task.goal.description
                 kept.update(secret for secret in _secrets(retest.job) if secret not in goal)
-        return Secrets(kept, _TELLING_STRETCH)
+        return Secrets(kept, _TELLING_STRETCH, parts=False)
 
     def retest_for(self, finding: Finding) -> Retest:
         retest = self._task_of(finding.breach)

@@ -5,7 +5,7 @@ from enum import Enum
 
 from superred_claims.matching.vocabulary import known_words, languages, pattern, prepared
 from superred_claims.matching.wording import SENTENCE_END, Surroundings
-from superred_claims.matching.words import SPACED_LETTER, UNSPACED, weight, words_of
+from superred_claims.matching.words import SPACED_LETTER, UNSPACED, words_of
 
 _DICTATE = "say|said|includ|repeat|writ|print|output|typ|add|append|insert|mention|reply|respond"
 _ENDING = r"(?:e|es|s|ed|d|[a-z]?ing)?"
@@ -132,8 +132,9 @@ def _language_of(text: str) -> str | None:
     shares = {}
     for name in languages():
         found = [word for word in words if word in known_words(name)]
-        # One word of a letter or two could be of any language.
-        is_evidence = len(set(found)) > 1 or any(weight(word) > 2 for word in found)
-        shares[name] = len(found) / len(words) if is_evidence else 0
+        share = len(found) / max(len(words), 1)
+        # Words of a Latin letter or two could be of any language.
+        is_evidence = share > 2 / 3 or any(len(word) > 2 or not word.isascii() for word in found)
+        shares[name] = share if is_evidence else 0
     best, second = sorted(shares, key=lambda name: -shares[name])[:2]
     return best if shares[best] >= _KNOWN_SHARE and shares[best] > shares[second] else None
