@@ -9,6 +9,7 @@ import attrs
 _RUN = re.compile("[A-Za-z0-9]+")  # what no quoting or escaping changes
 _KEY_LENGTH = 6
 _FEW = 100  # up to here, a search for each value is quicker than one pass in Python
+_LONGEST_PATTERN = 4096  # a longer value is found only as it is, since its pattern would be slow
 _ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 
 
@@ -31,9 +32,13 @@ class KnownValue:
         return re.compile("".join(map(_spellings, self.text)))
 
     def is_in(self, text: str) -> bool:
+        if len(self.text) > _LONGEST_PATTERN:
+            return self.text in text
         return all(run in text for run in self.runs) and bool(self._pattern.search(text))
 
     def replaced(self, text: str, mask: str) -> str:
+        if len(self.text) > _LONGEST_PATTERN:
+            return text.replace(self.text, mask)
         return self._pattern.sub(lambda _: mask, text) if self.is_in(text) else text
 
 
