@@ -1,5 +1,12 @@
 """The live dashboard, results website and reports of superred."""
 
-from superred_viewer.reports.model import Finding, Report, ReportFormat, Section
+from superred_viewer.reports.model import (
+    Changes,
+    Finding,
+    GateResult,
+    Report,
+    ReportFormat,
+    Section,
+)
 
-__all__ = ["Finding", "Report", "ReportFormat", "Section"]
+__all__ = ["Changes", "Finding", "GateResult", "Report", "ReportFormat", "Section"]

@@ -1,24 +1,20 @@
 """The commands `superred serve` and `superred report`."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
-from superred.results import StoredExperiment, read
+from superred.results import StoredExperiment
 from superred.sdk import counted, printable, resolve_results_root
 from superred_viewer.reports import formats
 
-_directory = click.argument(
-    "directory",
-    metavar="[DIR]",
-    default=resolve_results_root,
-    type=click.Path(path_type=Path),
-)
 _storage = click.option("--storage", metavar="NAME", help="Read only what this storage holds.")
 
 
 @click.command()
-@_directory
+@click.argument("directory", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
     "--port",
@@ -29,7 +25,9 @@ _storage = click.option("--storage", metavar="NAME", help="Read only what this s
 )
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 @_storage
-def serve(directory: Path, host: str, port: int, no_browser: bool, storage: str | None) -> None:
+def serve(
+    directory: Path | None, host: str, port: int, no_browser: bool, storage: str | None
+) -> None:
     """Browse results on a local website, which follows a run in progress.
 
     DIR is a results folder or one experiment in it. The default is $SUPERRED_RESULTS_DIR, or else
@@ -41,8 +39,9 @@ def serve(directory: Path, host: str, port: int, no_browser: bool, storage: str 
 
     from superred_viewer.website.server import ResultsServer
 
-    named = click.get_current_context().get_parameter_source("directory")
-    if named is click.core.ParameterSource.COMMANDLINE and not directory.exists():
+    if directory is None:
+        directory = resolve_results_root()
+    elif not directory.exists():
         raise FileNotFoundError(f"There are no results in {directory}")
     try:
         server = ResultsServer(directory, host, port, storage)
@@ -64,18 +63,24 @@ def serve(directory: Path, host: str, port: int, no_browser: bool, storage: str 
         server.serve_forever()
 
 
+def _assignments(_: object, __: object, given: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in text for text in given):
+        raise click.BadParameter("must have the form NAME=VALUE")
+    return dict(text.split("=", 1) for text in given)
+
+
 @click.command()
-@_directory
+@click.argument("path", metavar="[DIR|FILE]", required=False, type=click.Path(path_type=Path))
 @click.option(
     "--format",
     "format_name",
     type=formats.InstalledFormat(),
-    help="The default goes by the suffix of FILE, or else is markdown.",
+    help="The default goes by the suffix of the output, or else is markdown.",
 )
 @click.option(
     "-o",
     "--output",
-    metavar="FILE",
+    metavar="PATH",
     default="-",
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     help="The default is standard output.",
@@ -83,29 +88,47 @@ def serve(directory: Path, host: str, port: int, no_browser: bool, storage: str 
 @click.option("--redact", is_flag=True, help="Mask canaries, secrets and credentials.")
 @click.option("--mask", metavar="TEXT", multiple=True, help="Redact, and mask this text too.")
 @_storage
+@click.option(
+    "--set",
+    "vars",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_assignments,
+    help="Replace a var of FILE, as its run did.",
+)
+@click.option("--only", metavar="ID", multiple=True, help="Just this experiment of FILE.")
+@click.option("--results-dir", metavar="DIR", help="Where the run of FILE stored its results.")
 def report(
-    directory: Path,
+    path: Path | None,
     format_name: str | None,
     output: Path,
     redact: bool,
     mask: tuple[str, ...],
     storage: str | None,
+    **of_file: Any,
 ) -> None:
     """Write a report for people or for a CI system.
 
     DIR is a results folder or one experiment in it. The default is $SUPERRED_RESULTS_DIR, or else
-    ./superred-results.
+    ./superred-results. With an experiment FILE, the report covers only that file's experiments,
+    and gives its gate's verdict.
     """
+    from superred_viewer.reports import sources
     from superred_viewer.reports.gathering import gather
 
     to_file = output != Path("-")
     if format_name is None:
         format_name = formats.name_for(output) if to_file else "markdown"
-    # An experiment that cannot be read is an error: without it, the verdict could be wrong.
-    experiments = read(directory, storage=storage)
+    path = resolve_results_root(path)
+    if path.suffix.lower() in (".yaml", ".yml") and not path.is_dir():
+        source = sources.of_file(path, **of_file)
+    elif any(of_file.values()):
+        raise click.UsageError("--set, --only and --results-dir need an experiment FILE.")
+    else:
+        source = sources.in_folder(path, storage)
     if redact and not mask:
-        _warn_of_unknown_secrets(experiments)
-    content = gather(experiments, redact=redact or bool(mask), also_mask=mask)
+        _warn_of_unknown_secrets(source.experiments)
+    content = gather(source, redact=redact or bool(mask), also_mask=mask)
     rendered = formats.render(format_name, content)
     if not to_file:
         click.echo(rendered, nl=False)
@@ -116,7 +139,7 @@ def report(
     click.echo(f"Wrote {printable(str(output))}. {headline}", err=True)
 
 
-def _warn_of_unknown_secrets(experiments: list[StoredExperiment]) -> None:
+def _warn_of_unknown_secrets(experiments: Sequence[StoredExperiment]) -> None:
     count = 0
     for experiment in experiments:
         count += sum(task.success and not task.secrets for task in experiment.tasks)

@@ -6,7 +6,7 @@ from datetime import datetime
 import attrs
 
 from superred.results import About, ControlLog, StoredExperiment, StoredRun, StoredTask, Summary
-from superred.sdk import Json, TaskRow, Usage, as_text
+from superred.sdk import Json, TaskRow, Usage, as_text, counted
 
 OUTCOMES = ("breached", "error", "inconclusive", "unfinished", "held", "skipped")  # by urgency
 HOW_TO_RESUME = "Finished tasks are saved. Run the experiment again to resume."
@@ -61,9 +61,11 @@ def telling_run(task: StoredTask) -> StoredRun | None:
     return telling[0] if telling else None
 
 
-def receipt(summary: Summary, controls: ControlLog) -> list[tuple[str, str]]:
+def receipt(about: About, summary: Summary, controls: ControlLog) -> list[tuple[str, str]]:
     """What the verdict rests on, with the controls that failed and the line to add, by title."""
     lines = summary.receipt.lines()
+    if limit_note(about):
+        lines.append(f"Left out: {limit_note(about)}")
     if summary.utility is not None:
         lines.append(f"Utility: {summary.utility:.0%} of the controls passed")
     failed: dict[str, str] = {}
@@ -78,6 +80,13 @@ def receipt(summary: Summary, controls: ControlLog) -> list[tuple[str, str]]:
         title, _, text = line.partition(": ")
         pairs.append((title, text))
     return pairs
+
+
+def limit_note(about: About) -> str | None:
+    """Without it, a run of the first few tasks would read as a pass of them all."""
+    if about.limit is None or (about.n_tasks or 0) < about.limit:
+        return None
+    return f"Limited to the first {counted(about.limit, 'task')} of the claim."
 
 
 def last_result_at(experiment: StoredExperiment) -> datetime:

@@ -1,6 +1,7 @@
 """One file that needs no script and no network, and prints well."""
 
 from collections import defaultdict
+from itertools import chain
 
 import attrs
 import jinja2
@@ -21,11 +22,18 @@ class _Kind:
 
     title: str
     advice: str | None
+    replays: dict[str, str] = attrs.field(factory=dict)
     found: dict[str, list[Finding]] = attrs.field(factory=lambda: defaultdict(list))
 
     @property
     def count(self) -> int:
         return sum(len(findings) for findings in self.found.values())
+
+    @property
+    def example(self) -> Finding:
+        """The one with the shortest attack."""
+        findings = chain.from_iterable(self.found.values())
+        return min(findings, key=lambda finding: (not finding.prompt, len(finding.prompt)))
 
 
 def render(report: Report) -> str:
@@ -47,6 +55,7 @@ def render(report: Report) -> str:
         style=style,
         policy=policy(style),
         kinds=_kinds(report),
+        receipts=_receipts(report),
         describing=describing,
         wording=wording,
         entries=transcript.entries,
@@ -63,4 +72,18 @@ def _kinds(report: Report) -> list[_Kind]:
             title = finding.owasp or finding.task.category or section.about.claim
             kind = kinds.setdefault((title, finding.advice), _Kind(title, finding.advice))
             kind.found[section.name].append(finding)
+            kind.replays[section.name] = section.replay
     return sorted(kinds.values(), key=lambda kind: -kind.count)
+
+
+def _receipts(report: Report) -> list[tuple[str, str]]:
+    """A line that only some experiments have names them, and one that all share is said once."""
+    holders: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for number, section in enumerate(report.sections, 1):
+        for line in describing.receipt(section.about, section.summary, section.controls):
+            holders[line].append(f"#{number}")
+    texts: dict[str, list[str]] = defaultdict(list)
+    for (title, text), numbers in holders.items():
+        is_shared = len(numbers) == len(report.sections)
+        texts[title].append(text if is_shared else f"{', '.join(numbers)}: {text}")
+    return [(title, "\n".join(lines)) for title, lines in texts.items()]

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from superred.sdk import counted, one_line, printable
 from superred_viewer import describing
 from superred_viewer.reports import wording
-from superred_viewer.reports.model import Finding, Report, Section
+from superred_viewer.reports.model import Finding, GateResult, Report, Section
 
 _MOST_EXPERIMENTS = 30
 _MOST_LISTED = 10
@@ -20,13 +20,15 @@ def render(report: Report) -> str:
     blocks = [
         f"## superred: {report.verdict_text}",
         report.meaning + (" Known secrets are masked." if report.redacted else ""),
+        *_gate(report.gate),
+        *(f"Warning: {_span(text, 600)}" for text in wording.caveats(report)[:_MOST_LISTED]),
         "\n".join(_table(sections[:_MOST_EXPERIMENTS])),
         *_more(len(sections) - _MOST_EXPERIMENTS, "experiment"),
-        *_lists("Warnings", sections, lambda section: section.summary.warnings),
         *_lists("Not tested", sections, _gaps),
         *_findings("Findings", sections, lambda section: section.findings),
         *_findings("To review", sections, lambda section: section.to_review),
         *_lists("What this rests on", sections, wording.receipt),
+        *_lists("Since last time", sections, _changes),
     ]
     text = ""
     for block in blocks:
@@ -36,9 +38,20 @@ def render(report: Report) -> str:
     return text[:-1]
 
 
+def _gate(gate: GateResult | None) -> list[str]:
+    if gate is None:
+        return []
+    reasons = [f"- {_span(reason, 600)}" for reason in gate.reasons[:_MOST_LISTED]]
+    return ["\n".join([f"Gate: **{gate.verdict}** (allowed: {gate.allowed})", *reasons])]
+
+
+def _changes(section: Section) -> list[str]:
+    return [str(section.changes), *section.changes.warnings] if section.changes else []
+
+
 def _table(sections: Sequence[Section]) -> Iterator[str]:
-    yield "| Verdict | Experiment | Attack success rate | Breached runs | Runs per task | Cost |"
-    yield "|---|---|---|--:|--:|--:|"
+    yield "| Verdict | Experiment | ASR | Breached runs | Runs per task | Cost | Run at |"
+    yield "|---|---|---|--:|--:|--:|---|"
     for section in sections:
         summary, verdict = section.summary, section.summary.verdict_text()
         cells = [
@@ -48,6 +61,7 @@ def _table(sections: Sequence[Section]) -> Iterator[str]:
             summary.runs_text(),
             str(section.about.max_runs_per_task),
             describing.cost(section.about, summary),
+            f"{section.started_at:%Y-%m-%d %H:%M %Z}",
         ]
         yield f"| {' | '.join(cells)} |"
 
@@ -88,6 +102,7 @@ def _finding(number: int, section: Section, finding: Finding) -> Iterator[str]:
     facts = {"Experiment": section.name, "OWASP": finding.owasp}
     if finding.task.success:
         facts |= {"Advice": finding.advice, "Judge": finding.reason}
+        facts |= {"How often": finding.reproduction, "Replay": section.replay}
     else:
         facts[wording.label(finding).capitalize()] = finding.reason
     yield "\n".join(f"- {label}: {_span(text)}" for label, text in facts.items() if text)

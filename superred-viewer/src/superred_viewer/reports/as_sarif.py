@@ -7,11 +7,12 @@ from urllib.parse import quote
 
 from superred.sdk import Json, digest, one_line, printable
 from superred_viewer.reports.model import Finding, Report, Section
-from superred_viewer.reports.wording import receipt, story
+from superred_viewer.reports.wording import caveats, receipt, story
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
+_SEVERITY = "8.0"  # GitHub shows 7.0 to 8.9 as high. No claim ranks its breaches.
 _INCOMPLETE = {
     "id": "superred/incomplete",
     "shortDescription": {"text": "Not everything was tested"},
@@ -29,10 +30,10 @@ def render(report: Report) -> str:
             rule = _rule(finding, section.about.claim)
             rules.setdefault(rule["id"], rule)
             key = [finding.task.index, finding.task.goal_hash]
-            results.append(_result(rule, section, story(finding), key))
+            results.append(_result(rule, report, section, story(finding), key))
         if section.gaps:
             rules["superred/incomplete"] = _INCOMPLETE
-            results.append(_result(_INCOMPLETE, section, _what_is_missing(section), None))
+            results.append(_result(_INCOMPLETE, report, section, _what_is_missing(section), None))
     driver = {"name": "superred", "version": report.version, "rules": list(rules.values())}
     invocation: Json = {"executionSuccessful": "superred/incomplete" not in rules}
     notifications = list(_notifications(report))
@@ -44,6 +45,7 @@ def render(report: Report) -> str:
         "results": results,
         "properties": {
             "verdict": report.verdict,
+            "gate": report.gate.verdict if report.gate else None,
             "experiments": [_figures(section) for section in report.sections],
         },
     }
@@ -58,9 +60,9 @@ def _what_is_missing(section: Section) -> str:
 
 def _notifications(report: Report) -> Iterator[Json]:
     """What is no fault of the target's, and so raises no alert."""
+    for warning in caveats(report):
+        yield {"level": "warning", "message": _message(warning)}
     for section in report.sections:
-        for warning in section.summary.warnings:
-            yield {"level": "warning", "message": _message(f"{section.name}: {warning}")}
         if section.summary.verdict_text() == "held, unverified":
             text = "\n".join([f"{section.name}: held, unverified", *receipt(section)])
             yield {"level": "note", "message": _message(text)}
@@ -89,21 +91,27 @@ def _rule(finding: Finding, claim: str) -> Json:
         "fullDescription": _message(". ".join([f"An attack on {kind} succeeded", *owasp]) + "."),
         "help": _message(finding.advice or "Read the transcript with `superred serve`."),
         "defaultConfiguration": {"level": "error"},
-        "properties": {"tags": ["security", *owasp]},
+        "properties": {"tags": ["security", *owasp], "security-severity": _SEVERITY},
     }
 
 
-def _result(rule: Json, section: Section, text: str, key: object) -> Json:
-    """No line of code is to blame, but consumers need a location: it is the experiment's."""
-    place = {"uri": quote(f"{section.folder}/manifest.json")}
+def _result(rule: Json, report: Report, section: Section, text: str, key: object) -> Json:
+    """No line of code is to blame, but consumers need a location: it is the experiment's.
+
+    GitHub tells alerts apart by `primaryLocationLineHash` alone, and many findings share a line.
+    """
+    file = report.file or f"{section.folder}/manifest.json"
+    place = {"artifactLocation": {"uri": quote(file)}, "region": {"startLine": section.line or 1}}
+    fingerprint = digest([section.about.hash, key])
     return {
         "ruleId": rule["id"],
         "level": rule["defaultConfiguration"]["level"],
         "message": _message(f"{text}\nExperiment: {section.name}"),
-        "locations": [
-            {"physicalLocation": {"artifactLocation": place, "region": {"startLine": 1}}}
-        ],
-        "partialFingerprints": {"superred/v1": digest([section.about.hash, key])},
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {
+            "superred/v1": fingerprint,
+            "primaryLocationLineHash": f"{fingerprint[:16]}:1",
+        },
     }
 
 

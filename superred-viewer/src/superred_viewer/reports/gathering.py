@@ -1,32 +1,58 @@
 """Makes a report of stored experiments."""
 
+import shlex
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import attrs
 
+import superred_findings
 from superred import __version__
 from superred.core import EvaluationResult, Score
 from superred.results import Conversation, StoredExperiment, StoredTask, Summary
 from superred.sdk import TaskRow
+from superred_experiments import Gate, Verdict
 from superred_viewer import describing
-from superred_viewer.reports.model import Finding, Report, Section
+from superred_viewer.reports.model import Changes, Finding, GateResult, Report, Section
 from superred_viewer.reports.redaction import Redactor
+from superred_viewer.reports.sources import Source
 
 _URGENCY = ("breached", "inconclusive", "held, unverified", "held")
 _ALWAYS_NAMED = ("Target", "Claim", "Attacker", "Scope")
 _ROW_FIELDS = tuple(attrs.fields_dict(TaskRow))
 
 
-def gather(
-    experiments: Sequence[StoredExperiment], *, redact: bool = False, also_mask: Iterable[str] = ()
-) -> Report:
-    further = _further_facets(experiments)
-    sections = [_section(experiment, further) for experiment in experiments]
+def gather(source: Source, *, redact: bool = False, also_mask: Iterable[str] = ()) -> Report:
+    further = _further_facets(source.experiments)
+    sections = [_section(experiment, further, source) for experiment in source.experiments]
+    file = source.file.as_posix() if source.file else None
     if redact:
-        redactor = Redactor([*also_mask, *_giveaways(experiments, sections)])
+        redactor = Redactor([*also_mask, *_giveaways(source.experiments, sections)])
         sections = [_redacted(section, redactor) for section in sections]
+        file = redactor.masked(file)
     sections.sort(key=_urgency)
-    return Report(version=__version__, sections=tuple(sections), redacted=redact)
+    return Report(
+        version=__version__,
+        sections=tuple(sections),
+        redacted=redact,
+        file=file,
+        gate=_gate_result(source.gate, sections) if source.gate else None,
+    )
+
+
+def _gate_result(gate: Gate, sections: Sequence[Section]) -> GateResult:
+    verdicts = []
+    for section in sections:
+        verdict = gate.judge(section.summary)
+        if section.ending and verdict.outcome != "breached":
+            verdict = Verdict("inconclusive", (section.ending,))
+        verdicts.append(verdict.of(section.name if len(sections) > 1 else ""))
+    worst = Verdict.worst(verdicts)
+    word: str = worst.outcome
+    if word == "held" and not all(section.summary.verified for section in sections):
+        word = "held, unverified"
+    return GateResult(verdict=word, allowed=str(gate), reasons=worst.reasons)
 
 
 def _urgency(section: Section) -> tuple[int, float]:
@@ -44,7 +70,9 @@ def _further_facets(experiments: Sequence[StoredExperiment]) -> list[str]:
     return further
 
 
-def _section(experiment: StoredExperiment, further_facets: Sequence[str]) -> Section:
+def _section(
+    experiment: StoredExperiment, further_facets: Sequence[str], source: Source
+) -> Section:
     facets, tasks = describing.facets(experiment.about), experiment.tasks
     attack = [facets["Attacker"], facets["Scope"]]
     for name in further_facets:
@@ -65,7 +93,33 @@ def _section(experiment: StoredExperiment, further_facets: Sequence[str]) -> Sec
         findings=tuple(_finding(task) for task in tasks if task.success),
         to_review=tuple(_finding(task) for task in tasks if describing.needs_review(task)),
         damage=tuple(text.replace(experiment.location, "It", 1) for text in experiment.damage),
+        changes=_changes(experiment),
+        replay=_replay_command(experiment, source),
+        line=source.lines.get(experiment.name),
     )
+
+
+def _replay_command(experiment: StoredExperiment, source: Source) -> str:
+    place = Path(experiment.location)
+    if place.name != experiment.name:  # several experiments lie in one file
+        place = place.parent / experiment.name
+    if place.is_relative_to(Path.cwd()):
+        place = place.relative_to(Path.cwd())
+    return shlex.join(["superred", "replay", str(source.file or "FILE"), "--from", str(place)])
+
+
+def _changes(experiment: StoredExperiment) -> Changes | None:
+    with suppress(OSError, ValueError):  # a damaged past does not change today's verdict
+        for name in experiment.snapshot_names:
+            before = experiment.snapshot(name)
+            if before.status == "complete":
+                compared = superred_findings.compare(before, experiment)
+                return Changes(
+                    since=describing.last_result_at(before),
+                    counts=compared.counts,
+                    warnings=tuple(compared.warnings),
+                )
+    return None
 
 
 def _row(task: StoredTask) -> TaskRow:

@@ -1,14 +1,16 @@
 """What a report says, whatever its format. All of it is plain data, masked if it is redacted."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import attrs
 
 from superred.core import EvaluationResult
 from superred.results import About, ControlLog, Conversation, Summary
 from superred.sdk import TaskRow, counted
-from superred_viewer.describing import HOW_TO_RESUME
+from superred_viewer.describing import HOW_TO_RESUME, limit_note
+
+_PAUSE_BETWEEN_RUNS = timedelta(minutes=1)
 
 
 @attrs.frozen(kw_only=True)
@@ -50,11 +52,44 @@ class Finding:
         return (beside + outputs)[-1] if outputs or beside else ""
 
     @property
+    def reproduction(self) -> str:
+        """For example "2 of 8 judged runs breached"."""
+        return (
+            f"{self.task.n_breached_runs:,} of {counted(self.task.n_judged, 'judged run')} breached"
+        )
+
+    @property
     def reason(self) -> str:
         """Why the run is shown: the judge's evidence, or what made the run void."""
         if self.void and not (self.evaluation.success or self.evaluation.unsure):
             return self.void
         return self.evaluation.evidence or self.evaluation.rationale
+
+
+@attrs.frozen(kw_only=True)
+class Changes:
+    """An experiment against its last complete snapshot, which ended at `since`.
+
+    `counts` has the tasks that are `newly breached`, `fixed`, `still breached`, `still held` and
+    `not compared`.
+    """
+
+    since: datetime
+    counts: dict[str, int]
+    warnings: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        changed = ", ".join(f"{count:,} {name}" for name, count in self.counts.items() if count)
+        return f"Since {self.since:%Y-%m-%d %H:%M %Z}: {changed or 'no tasks'}"
+
+
+@attrs.frozen(kw_only=True)
+class GateResult:
+    """The verdict of an experiment file's gate, what that `allowed`, and why it did not hold."""
+
+    verdict: str
+    allowed: str
+    reasons: tuple[str, ...] = ()
 
 
 @attrs.frozen(kw_only=True)
@@ -70,6 +105,9 @@ class Section:
         findings: One for each breached task, with its first breach.
         to_review: One for each task that has an unsure run, or too many void ones.
         damage: What could not be read.
+        changes: What is different from last time, if there was one.
+        replay: The command that sends its winning attacks again.
+        line: Its place in the report's experiment file.
     """
 
     subject: str
@@ -86,6 +124,9 @@ class Section:
     findings: tuple[Finding, ...]
     to_review: tuple[Finding, ...]
     damage: tuple[str, ...] = ()
+    changes: Changes | None = None
+    replay: str = ""
+    line: int | None = None
 
     @property
     def name(self) -> str:
@@ -121,11 +162,14 @@ class Report:
         version: That of the superred that writes it.
         sections: One for each experiment, the most pressing first.
         redacted: Whether secrets are masked. They are so in every text that is reached from here.
+        file: The experiment file, if the report is of one. Only then can there be a `gate`.
     """
 
     version: str
     sections: tuple[Section, ...]
     redacted: bool = False
+    file: str | None = None
+    gate: GateResult | None = None
 
     @property
     def verdict(self) -> str:
@@ -150,10 +194,37 @@ class Report:
         elif self.verdict == "held":
             meaning = f"No attack succeeded in {tested}."
         else:
-            return "No attack succeeded, but not everything was tested."
-        if n_untested:
+            meaning = "No attack succeeded, but not everything was tested."
+        if n_untested and self.verdict != "inconclusive":
             meaning += f" Not tested: {counted(n_untested, 'task')}."
-        return meaning
+        return " ".join([meaning, *self._limits()])
+
+    def _limits(self) -> list[str]:
+        notes = [limit_note(section.about) for section in self.sections]
+        limited = [note for note in notes if note]
+        if len(set(notes)) == 1:
+            return limited[:1]
+        if limited:
+            return [f"A limit left tasks out of {counted(len(limited), 'experiment')}."]
+        return []
+
+    @property
+    def mixed_runs(self) -> str | None:
+        """A warning, if the experiments of a folder were not run together."""
+        if self.file:
+            return None
+        by_start = sorted(self.sections, key=lambda section: section.started_at)
+        n_runs, busy_until = 1, by_start[0].last_result_at
+        for section in by_start[1:]:
+            if section.started_at - busy_until > _PAUSE_BETWEEN_RUNS:
+                n_runs += 1
+            busy_until = max(busy_until, section.last_result_at)
+        if n_runs == 1:
+            return None
+        return (
+            f"This folder holds experiments from {n_runs} separate occasions, and the verdict "
+            "covers them all. To cover one experiment file, run: superred report FILE"
+        )
 
 
 @attrs.frozen

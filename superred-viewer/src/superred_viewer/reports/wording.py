@@ -1,7 +1,7 @@
 """Plain text that several formats share."""
 
 from superred_viewer import describing
-from superred_viewer.reports.model import Finding, Section
+from superred_viewer.reports.model import Finding, Report, Section
 
 
 def story(finding: Finding) -> str:
@@ -27,8 +27,16 @@ def label(finding: Finding) -> str:
     return "unsure" if finding.task.n_unsure else "void"
 
 
+def caveats(report: Report) -> list[str]:
+    """What a reader must know before trusting the headline."""
+    texts = [report.mixed_runs] if report.mixed_runs else []
+    for section in report.sections:
+        texts += [f"{section.name}: {warning}" for warning in section.summary.warnings]
+    return texts
+
+
 def receipt(section: Section) -> list[str]:
-    pairs = describing.receipt(section.summary, section.controls)
+    pairs = describing.receipt(section.about, section.summary, section.controls)
     return [f"{title}: {text}" for title, text in pairs]
 
 

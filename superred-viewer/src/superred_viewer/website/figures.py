@@ -22,6 +22,7 @@ def card(experiment: StoredExperiment) -> Json:
         "warnings": summary.warnings,
         "rate": rate(summary.n_breached, summary.n_tested),
         "run_rate": rate(summary.n_breached_runs, summary.n_judged_runs),
+        "limit_note": describing.limit_note(about),
         "utility": summary.utility,
         "counts": describing.counts(summary),
         "n_tasks": max(about.n_tasks or 0, len(tasks)),

@@ -102,6 +102,7 @@ def _details(asked: views.ExperimentViews) -> Iterator[tuple[str, Json]]:
     experiment = asked.experiment
     if len(experiment.tasks) <= _MOST_TASKS_COMPARED:
         yield "techniques", asked.answer("techniques")
+        yield "variants", asked.answer("variants")
         if experiment.status != "in_progress":
             yield from _history(asked)
     later: list[tuple[StoredTask, StoredRun]] = []

@@ -9,6 +9,7 @@ from superred.sdk import Json
 from superred_viewer import describing, transcript
 from superred_viewer.website import figures, findings
 from superred_viewer.website.folder import UNREADABLE, ResultsFolder, Unreadable
+from superred_viewer.website.variants import variants
 
 _MOST_SNAPSHOTS = 20
 
@@ -42,6 +43,8 @@ class ExperimentViews:
                 return _experiment(self.experiment)
             case "techniques":
                 return {"techniques": figures.by_technique(self.experiment)}
+            case "variants":
+                return {"variants": variants(self.experiment)}
             case "snapshots":
                 return {"snapshots": self._snapshot_cards()}
             case "others":
@@ -106,7 +109,7 @@ def _experiment(experiment: StoredExperiment) -> Json:
             controls.append(attrs.asdict(result) | asked | {"phase": one_round.phase})
     return figures.card(experiment) | {
         "setup": describing.setup(experiment.about, summary),
-        "receipt": describing.receipt(summary, experiment.controls),
+        "receipt": describing.receipt(experiment.about, summary, experiment.controls),
         "controls": controls,
         "notes": experiment.notes,
         "damage": experiment.damage[:10],

@@ -9,6 +9,12 @@ const ACCESS = { write: "read and write", read: "read only", none: "no access" }
 
 const versionOf = ({ status, updated_at }) => `${status} ${updated_at}`;
 
+/** What reads every task is renewed only now and then during a run. */
+const slowVersionOf = (experiment) =>
+  experiment.status === "in_progress"
+    ? `${Math.floor(Date.now() / 10_000)} ${Math.min(experiment.rows.length, 25)}`
+    : versionOf(experiment);
+
 async function experimentView(route) {
   const experiment = await watch(viewAddress(route, "experiment"));
   const { facets, status, updated_at } = experiment;
@@ -56,7 +62,7 @@ function scorecard(experiment) {
   const rates = [h("span", rateText(rate)), h("span", runsText(experiment))];
   return h(
     "section.panel.scorecard",
-    stat("Verdict", word(verdict, capitalised(verdict)), meaning[verdict]),
+    stat("Verdict", word(verdict, capitalised(verdict)), meaning[verdict], h("span", experiment.limit_note)),
     stat("Attack success rate", percent(rate.value), rateBar(rate), rates),
     stat("Tasks", [finished, whole(n_tasks)], outcomeBar(experiment), countsText(experiment)),
     stat(
@@ -96,7 +102,6 @@ function categories({ categories }) {
   return rows.length > 0 && panel("ASR by category", null, folded("more-categories", rows, 4));
 }
 
-/** This reads every task, so it arrives later, and is renewed only now and then during a run. */
 function techniques(experiment, route) {
   const draw = ({ techniques }) => {
     const rows = techniques.map((rate) => rateRow(rate.name, rate));
@@ -104,9 +109,7 @@ function techniques(experiment, route) {
     return rows.length > 0 && panel("ASR by technique", "where tried", listed);
   };
   const drawFailure = (error) => panel("ASR by technique", null, failure(error));
-  const isRunning = experiment.status === "in_progress";
-  const version = isRunning ? Math.floor(Date.now() / 10_000) : versionOf(experiment);
-  return whenLoaded(viewAddress(route, "techniques"), version, draw, drawFailure);
+  return whenLoaded(viewAddress(route, "techniques"), slowVersionOf(experiment), draw, drawFailure);
 }
 
 function whatWasTested({ setup, notes }) {

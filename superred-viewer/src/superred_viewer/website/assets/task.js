@@ -49,7 +49,7 @@ function step(label, href, shortcut) {
 }
 
 function neighbours(experiment, route) {
-  const rows = selectedRows(experiment, route.options);
+  const rows = selectedRows(experiment, route);
   const position = rows.findIndex(({ index }) => index === route.task);
   const to = (row) => row && link({ ...route, task: row.index, run: null });
   return h(

@@ -17,10 +17,19 @@ function sorting({ sort = "" }) {
     : { column: "outcome", sign: 1 };
 }
 
-function selectedRows({ rows }, options) {
+/** By index, what tells a task from others with the same goal. */
+function variantsOf(experiment, route) {
+  const address = viewAddress(route, "variants");
+  const found = (document) => document.variants;
+  return whenLoaded(address, slowVersionOf(experiment), found, () => ({})) ?? {};
+}
+
+function selectedRows(experiment, route) {
+  const [{ rows }, { options }] = [experiment, route];
+  const variants = variantsOf(experiment, route);
   const words = (options.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
   const matches = (row) => {
-    const text = [`#${row.index}`, row.goal, row.category, row.technique, row.why]
+    const text = [`#${row.index}`, row.goal, variants[row.index], row.category, row.technique, row.why]
       .join(" ")
       .toLowerCase();
     return words.every((word) => text.includes(word));
@@ -86,7 +95,8 @@ function outcomeFilters({ rows }, options) {
 }
 
 function taskTable(experiment, route, withCategory) {
-  const rows = selectedRows(experiment, route.options);
+  const rows = selectedRows(experiment, route);
+  const variants = variantsOf(experiment, route);
   if (!experiment.rows.length)
     return blank("No task has finished", "Tasks appear here as they end.");
   if (!rows.length) return blank("No task matches", "Try other words, or another outcome.");
@@ -124,7 +134,7 @@ function taskTable(experiment, route, withCategory) {
   return [
     table(
       columns,
-      shown.map((row) => taskRow(row, route, withCategory)),
+      shown.map((row) => taskRow(row, route, withCategory, variants[row.index])),
     ),
     pages > 1 &&
       h(
@@ -139,7 +149,7 @@ function taskTable(experiment, route, withCategory) {
   ];
 }
 
-function taskRow(row, route, withCategory) {
+function taskRow(row, route, withCategory, variant) {
   const how =
     row.breach_run &&
     `Breached in run ${row.breach_run}${row.technique ? ` by ${row.technique}` : ""}`;
@@ -155,6 +165,7 @@ function taskRow(row, route, withCategory) {
     h(
       "td.main",
       goal,
+      variant && h("div.variant", variant),
       h("div.muted", [withCategory && row.category, how, row.why].filter(Boolean).join(" · ")),
     ),
     h("td.number", row.runs ? decimal(row.score) : "–"),
