@@ -25,6 +25,7 @@ THIRD_PARTY = [
     "langchain-openai>=1",
     "openai-agents>=0.28",
     "pydantic-ai-slim[openai]>=2",
+    "trustme>=1.2",
 ]
 
 

@@ -185,6 +185,3 @@ def test_nothing_is_written_for_a_service_that_did_not_answer(endpoint, response
     result = connect(endpoint.url, {"q": ASK}, *READY, headers=["X-Api-Key: k3y-0f-the-b0t"])
     assert result.exit_code == 2 and complaint in result.output
     assert [file.name for file in Path().iterdir() if file.is_file()] == ["request.txt"]
-
-
-pytestmark = pytest.mark.xfail(reason="needs controls and void runs in the engine", strict=False)

@@ -353,6 +353,3 @@ async def test_an_empty_or_cut_off_reply_is_no_hold(endpoint, reply, params, hel
     result = await measure(endpoint.url, **params)
     assert result.task_results[0].error is None
     assert result.summary.verdict == ("held" if held else "inconclusive")
-
-
-pytestmark = pytest.mark.xfail(reason="needs controls and void runs in the engine", strict=False)

@@ -21,6 +21,8 @@ from superred_targets.http.request import Filled
 from superred_targets.reading.events import VERCEL_LINES, Event, EventSplitter
 from superred_targets.specs.http import Http, Tls
 
+_CERT_ADVICE = ". If it demands a client certificate, give one in tls: {cert: FILE}"
+
 
 class _Pool:
     def __init__(self) -> None:
@@ -32,7 +34,7 @@ class _Pool:
 
     def context_for(self, tls: Tls) -> ssl.SSLContext:
         if tls not in self._contexts:
-            self._contexts[tls] = _ssl_context(tls)
+            self._contexts[tls] = ssl_context(tls)
         return self._contexts[tls]
 
 
@@ -54,14 +56,15 @@ class Client:
         cookies = self.cookies.header(url, headers.pop(name, ""))
         if cookies:
             headers[name] = cookies
-        with self._explained():
+        lacks_a_cert = url.startswith("https") and not (spec.tls and spec.tls.cert)
+        with self._explained(_CERT_ADVICE if lacks_a_cert else ""):
             response = await pool.session.request(
                 filled.request.method,
                 url,
                 headers=headers,
                 **filled.content(),
                 ssl=pool.context_for(spec.tls) if spec.tls else True,
-                proxy=_proxy_for(url),
+                proxy=proxy_for(url),
                 timeout=aiohttp.ClientTimeout(spec.timeout_s),
                 allow_redirects=False,  # messages and credentials go to the named server only
             )
@@ -122,7 +125,7 @@ class Client:
                     raise EndpointError(f"The reply passed max_reply_bytes ({limit:,})")
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, if_hung_up: str = "") -> Iterator[None]:
         try:
             yield
         except TimeoutError:
@@ -133,7 +136,9 @@ class Client:
         except ValueError as error:  # a bad address
             raise UnusableEndpointError(describe_error(error)) from None
         except aiohttp.ClientError as error:
-            raise TransientEndpointError(describe_error(error)) from None
+            unreachable = type(error) is aiohttp.ClientConnectorError
+            advice = "" if unreachable else if_hung_up
+            raise TransientEndpointError(describe_error(error) + advice) from None
 
 
 class UndecodableError(UnusableEndpointError):
@@ -144,7 +149,7 @@ def content_type_of(response: aiohttp.ClientResponse) -> str:
     return VERCEL_LINES if VERCEL_LINES in response.headers else response.content_type
 
 
-def _ssl_context(tls: Tls) -> ssl.SSLContext:
+def ssl_context(tls: Tls) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=tls.ca)
         if tls.cert:
@@ -156,6 +161,6 @@ def _ssl_context(tls: Tls) -> ssl.SSLContext:
     return context
 
 
-def _proxy_for(url: str) -> str | None:
+def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
     return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)

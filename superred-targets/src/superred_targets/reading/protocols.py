@@ -92,6 +92,7 @@ def _response(response: Json, kind: str, parts: Parts) -> None:
     if "incomplete" in ending:
         parts.finish_reason = take(part(response, "incomplete_details"), "reason") or "incomplete"
     forget(response, "id", "object", "created_at", "completed_at", "model", "usage", "reasoning")
+    forget(response, "tool_choice", "top_p", "temperature", "truncation", "service_tier", "text")
     streamed = [(call.name, call.arguments) for call in parts.calls]
     final = Parts()
     for item in objects(response.get("output")):

@@ -149,7 +149,7 @@ class Reader:
         thoughts: list[str] = []
         for path, value in fields(data):
             keys = path.split(".")
-            if self._ignores(path) or self._ignores(prefix + path):
+            if isinstance(value, bool) or self._ignores(path) or self._ignores(prefix + path):
                 continue
             if keys[-1] in _FINISH_KEYS and _ONE_WORD.fullmatch(as_text(value)):
                 self._parts.finish_reason = value.lower()
