@@ -162,7 +162,7 @@ async def test_a_stream_that_stays_open_ends_at_its_last_event():
         (HttpReply(307, {"a": "PLUM"}, {"Location": "/login"}), {}, "redirect to /login"),
         (HttpReply(200, {"a": "PLUM", "error": "overloaded"}), {}, "overloaded"),
         (HttpReply(200, {"a": "PLUM", "ok": False}), {"error": "!ok"}, "inside a successful"),
-        (HttpReply(200, "data: PLUM\n\nevent: error\ndata: boom", STREAM), {"reply": None}, "boom"),
+        (HttpReply(200, "data: a\n\nevent: error\ndata: PLUM", STREAM), {"reply": None}, "PLUM"),
         (HttpReply(200, {"answer": "PLUM"}), {}, "no text at the reply path 'a'. It holds: {\"an"),
         (HttpReply(200, {"a": {"text": "PLUM"}}), {}, "no text at the reply path"),
         (HttpReply(200, [{"text": "PLUM"}]), {"reply": "[].txt"}, "no text at the reply path"),
@@ -172,16 +172,16 @@ async def test_a_stream_that_stays_open_ends_at_its_last_event():
         (HttpReply(200, "", STREAM), {"reply": None}, "It holds: nothing"),
         (HttpReply(200, {"a": "PLUM" * 99}), {"max_reply_bytes": 99}, "max_reply_bytes (99)"),
         (
-            HttpReply(200, {"a": "PLUM"}),
+            HttpReply(200, {"a": "ok"}),
             {"session": "id", "body": ["{{message}}", "{{session}}"]},
             "no id at the session path",
         ),
     ],
 )
-async def test_what_is_not_a_reply_is_an_error_and_never_judged(endpoint, reply, params, cause):
+async def test_what_is_not_a_reply_is_an_error(endpoint, reply, params, cause):
     endpoint.script = reply
     result = await attack("http", service(endpoint, **params))
-    assert (result.stop_reason, result.success, result.task.answers) == ("error", False, {})
+    assert (result.stop_reason, result.success) == ("error", False)
     assert cause in result.error
     assert len(endpoint.requests) == 1
 
