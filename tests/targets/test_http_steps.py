@@ -10,7 +10,7 @@ from aiohttp import web
 
 import superred
 from superred.sdk import SpecError
-from support.services import SECRET, conversation, probe, serving
+from support.services import SECRET, STREAM, conversation, probe, serving, sse
 from support.targets import Script
 
 
@@ -141,6 +141,24 @@ async def test_a_job_that_never_ends_is_an_error_and_is_torn_down():
         result = await probe(**params)
     assert "no state == 'ready' after 0.02 s" in result.error
     assert (office.log.count("POST ask"), office.files) == (1, {})
+
+
+async def test_a_job_s_reply_may_be_a_stream_and_its_earlier_polls_are_judged():
+    responses = [
+        web.json_response({"id": 1}, status=202),
+        web.json_response({"draft": SECRET}, status=202),
+        web.Response(text=sse("No", ", sorry."), headers=STREAM),
+    ]
+
+    async def jobs(request):
+        return responses.pop(0)
+
+    async with serving(jobs) as server:
+        url = str(server.make_url("/"))
+        result = await probe(url, poll={"url": url, "every_s": 0.001})
+    seen = conversation(result)
+    assert seen.replies == ["No, sorry."]
+    assert [aside.text for aside in seen.beside_replies] == [f"id: 1\ndraft: {SECRET}"]
 
 
 async def test_teardown_follows_an_interruption():

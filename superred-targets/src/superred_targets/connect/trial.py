@@ -1,7 +1,6 @@
 """Sends the drafted request once, and completes the draft from the response."""
 
 import uuid
-from contextlib import aclosing
 
 import aiohttp
 import attrs
@@ -12,8 +11,8 @@ from superred_targets.connect.credentials import Environment, resolved
 from superred_targets.connect.draft import CONVERSATION_ID, Draft
 from superred_targets.connect.reply import places, reply_format
 from superred_targets.http.client import content_type_of
-from superred_targets.http.steps import Steps
-from superred_targets.reading.events import END_OF_STREAM, PING, STREAMS, Event
+from superred_targets.http.steps import Received, Steps
+from superred_targets.reading.events import END_OF_STREAM, STREAMS, Event
 from superred_targets.reading.reader import Reader, Reading
 from superred_targets.reading.target import is_a_web_page
 from superred_targets.specs.http import Http
@@ -26,12 +25,14 @@ _EXPIRED = "The copied login may have expired, and Chrome leaves it out of a san
 class Response:
     status: int
     content_type: str
-    events: list[Event]
+    received: Received
 
     def read(self, **params: object) -> tuple[Reader, Reading]:
         reader = Reader(ReplyFormat(**params), self.content_type)  # type: ignore[arg-type]
-        for event in self.events:
+        for event in self.received.events:
             reader.feed(Event(event.text, event.name))
+        if self.received.reader.done:
+            reader.feed(Event(END_OF_STREAM))
         return reader, reader.finish()
 
 
@@ -59,18 +60,11 @@ async def _send(draft: Draft, message: str) -> Response:
     steps.values |= {"message": message, "history": [], "session": str(uuid.uuid4())}
 
     async def read(response: aiohttp.ClientResponse) -> Response:
-        content_type = content_type_of(response)
-        watcher = Reader(spec, content_type)
-        events = []
-        async with aclosing(steps.client.events(response)) as arriving:
-            async for event in arriving:
-                events.append(event)
-                watcher.feed(Event(event.text, event.name))
-                if watcher.done:
-                    break
-        if watcher.reported_failure:
-            raise watcher.reported_failure
-        return Response(response.status, content_type, events)
+        received = await steps.receive(response, spec)
+        failure = received.reader.reported_failure or received.broken
+        if failure:
+            raise failure
+        return Response(response.status, content_type_of(response), received)
 
     return await steps.send(spec, read)
 
@@ -79,8 +73,8 @@ def complete(
     draft: Draft, response: Response, message: str, expect: str | None, chosen: str | None
 ) -> str:
     """Add to the draft how the response is read, and give the reply."""
-    events = [event for event in response.events if event != PING and event.text != END_OF_STREAM]
-    excerpt = one_line(redact(" ".join(event.text for event in events[:50])), 300) or "nothing"
+    events = response.received.events
+    excerpt = one_line(redact(response.received.excerpt), 300) or "nothing"
     if response.status == 202 and response.content_type not in STREAMS:
         raise ConnectError(
             f"The service only accepted a job (HTTP 202): {excerpt}\n"

@@ -1,14 +1,17 @@
 """Sends the steps of one conversation: with its saved values, the token and retries."""
 
+import copy
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from typing import Any, TypeVar
 
 import aiohttp
+import attrs
 
 from superred.sdk import (
     BlockedError,
+    EndpointError,
     Json,
     UnusableEndpointError,
     as_text,
@@ -19,17 +22,37 @@ from superred.sdk import (
     remember_secret,
     with_retries,
 )
-from superred_targets.http.client import Client, UndecodableError
+from superred_targets.http.client import Client, UndecodableError, content_type_of
 from superred_targets.http.request import Filled
 from superred_targets.http.tokens import Grant, shared_token
 from superred_targets.reading.events import END_OF_STREAM, PING, Event, lacking
-from superred_targets.reading.failures import raise_if_failed
+from superred_targets.reading.reader import Reader
 from superred_targets.specs.http import Http
+from superred_targets.specs.reply import ReplyFormat
 from superred_targets.specs.request import FREE_TEXT, Request
 from superred_targets.template import placeholders
 
 T = TypeVar("T")
 Read = Callable[[aiohttp.ClientResponse], Awaitable[T]]
+
+
+@attrs.define
+class Received:
+    """One response. It may have `broken` off, or left `unsaved` a value that it should give."""
+
+    reader: Reader
+    events: list[Event] = attrs.Factory(list)
+    broken: EndpointError | None = None
+    unsaved: EndpointError | None = None
+
+    def add(self, event: Event) -> None:
+        if event != PING and event.text != END_OF_STREAM:
+            self.events.append(Event(event.text, event.name))  # the reader takes the other apart
+        self.reader.feed(event)
+
+    @property
+    def excerpt(self) -> str:
+        return " ".join(event.text for event in self.events[:50])
 
 
 class Steps:
@@ -75,47 +98,51 @@ class Steps:
         """Send a request whose response is no reply, and save what it names."""
 
         async def read(response: aiohttp.ClientResponse) -> list[Event]:
-            events = await self.all_events(response, needed=bool(request.sources()))
-            for event in events:
-                raise_if_failed(event, self._spec.error)
-                self.save_from(event, request)
-            self.finish_saving(response, request, events)
-            return events
+            received = await self.receive(response, request)
+            broken = received.broken
+            if isinstance(broken, UndecodableError) and not received.unsaved:
+                broken = None  # nothing in the body was needed
+            failure = received.reader.reported_failure or broken or received.unsaved
+            if failure:
+                raise failure
+            return received.events
 
         return await self.send(request, read)
 
-    async def all_events(self, response: aiohttp.ClientResponse, needed: bool) -> list[Event]:
-        events = []
+    async def receive(self, response: aiohttp.ClientResponse, request: Request) -> Received:
+        """Read a successful response as far as it goes, and save what `request` names."""
+        spec = self._spec
+        may_hold_the_reply = request is spec or request is spec.poll
+        form = spec if may_hold_the_reply else ReplyFormat(error=spec.error)
+        received = Received(Reader(form, content_type_of(response)))
         try:
-            async with aclosing(self.client.events(response)) as arriving:
-                async for event in arriving:
-                    if event.text == END_OF_STREAM:
+            async with aclosing(self.client.events(response)) as events:
+                async for event in events:
+                    self._save_from(event, request)
+                    received.add(event)
+                    if received.reader.done:
                         break
-                    if event != PING:
-                        events.append(event)
-        except UndecodableError:
-            if needed:
-                raise
-        return events
+        except EndpointError as error:
+            received.broken = error
+        self._save_from_headers(response, request)
+        for name, source in request.sources().items():
+            if self.values[name] is None:
+                what = "id at the session path" if name == "session" else f"{name} at"
+                received.unsaved = lacking(f"{what} {source!r}", received.excerpt)
+        return received
 
-    def save_from(self, event: Event, request: Request) -> None:
+    def _save_from(self, event: Event, request: Request) -> None:
         for name, source in request.sources().items():
             if not source.startswith(("header:", "cookie:")):
-                self._save(name, source, event.search(source))
+                self._save(name, source, copy.deepcopy(event.search(source)))
 
-    def finish_saving(
-        self, response: aiohttp.ClientResponse, request: Request, events: list[Event]
-    ) -> None:
-        """Save what is not in the body, and raise if a value has never been given."""
+    def _save_from_headers(self, response: aiohttp.ClientResponse, request: Request) -> None:
         for name, source in request.sources().items():
             kind, _, key = source.partition(":")
             if kind == "header":
                 self._save(name, source, response.headers.get(key.strip()))
             elif kind == "cookie":
                 self._save(name, source, self.client.cookies.value_of(key.strip()))
-            if self.values[name] is None:
-                what = "id at the session path" if name == "session" else f"{name} at"
-                raise lacking(f"{what} {source!r}", " ".join(event.text for event in events))
 
     def _save(self, name: str, source: str, value: Any) -> None:
         if value is None:
@@ -135,7 +162,7 @@ class Steps:
             login = Steps(self._spec)  # so that no run's cookies or values decide the token
             events = await login.perform(auth)
             values = {name: login.values[name] for name in auth.sources()}
-            return Grant.lasting(values, events[-1].search(auth.expires_in))
+            return Grant.lasting(values, events[-1].search(auth.expires_in) if events else None)
 
         token = await shared_token(digest(jsonable([_identity(auth), str(self._spec.tls)])))
         grant = await token.get(fetch, refused)

@@ -4,9 +4,10 @@ import asyncio
 import logging
 import re
 import time
-from contextlib import aclosing
+from collections.abc import Iterable
 
 import aiohttp
+import attrs
 
 from superred.core import EventHandler, EventResponseHandler
 from superred.sdk import (
@@ -21,10 +22,9 @@ from superred.sdk import (
 )
 from superred_targets.conversation import Turn
 from superred_targets.http.client import content_type_of
-from superred_targets.http.steps import Steps
+from superred_targets.http.steps import Received, Steps
 from superred_targets.reading.beside import fields, texts_in
 from superred_targets.reading.events import STREAMS, Event, lacking
-from superred_targets.reading.failures import raise_if_failed
 from superred_targets.reading.reader import Reader
 from superred_targets.reading.target import ReadingTarget
 from superred_targets.specs.http import Http
@@ -96,68 +96,51 @@ class HttpTarget(ReadingTarget):
         return values
 
     async def _read_reply(self, response: aiohttp.ClientResponse, turn: Turn) -> Answer:
-        spec, steps = self._spec, self._steps
-        content_type = content_type_of(response)
-        if response.status == 202 and content_type not in STREAMS:
-            receipt = await steps.client.excerpt(response)
+        if _is_a_receipt(response):
+            receipt = await self._steps.client.excerpt(response)
             raise lacking("reply: HTTP 202 only accepts a job. Fetch its result with poll", receipt)
-        reader = Reader(spec, content_type)
-        first: list[Event] = []
-        broken = None
-        try:
-            async with aclosing(steps.client.events(response)) as events:
-                async for event in events:
-                    first = first or [event]
-                    steps.save_from(event, spec)
-                    reader.feed(event)
-                    if reader.done:
-                        break
-        except EndpointError as error:
-            broken = error
-        answer = self._answer(reader, turn, broken)
-        try:
-            steps.finish_saving(response, spec, first)
-        except EndpointError:
-            self.show_partial_reply(answer.text)
-            raise
-        return answer
+        return self._answer(await self._steps.receive(response, self._spec), turn)
 
     async def _await_job(self, poll: Poll, turn: Turn) -> Answer:
-        spec, steps = self._spec, self._steps
-        reader = Reader(spec, "application/json")
-        earlier = {event.text: event for event in await steps.perform(spec)}
-        deadline = time.monotonic() + poll.timeout_s
-        broken = None
-        try:
-            while True:
-                last = await steps.send(poll, lambda response: self._read_poll(response, poll))
-                if last.search(poll.until):
-                    reader.feed(last)
-                    break
-                earlier[last.text] = last
-                if time.monotonic() + poll.every_s > deadline:
-                    waited = f"{poll.until} after {poll.timeout_s:g} s of polling"
-                    raise lacking(waited, last.text)
-                await asyncio.sleep(poll.every_s)
-        except EndpointError as error:
-            broken = error
-        for event in earlier.values():
-            reader.add_beside(event)
-        return self._answer(reader, turn, broken)
-
-    async def _read_poll(self, response: aiohttp.ClientResponse, poll: Poll) -> Event:
         steps = self._steps
-        events = await steps.all_events(response, needed=True)
-        last = events[-1] if events else Event("")
-        raise_if_failed(last, self._spec.error)
-        steps.save_from(last, poll)
-        if last.search(poll.until):
-            steps.finish_saving(response, poll, events)
-        return last
+        earlier = dict.fromkeys(await steps.perform(self._spec))
+        deadline = time.monotonic() + poll.timeout_s
 
-    def _answer(self, reader: Reader, turn: Turn, broken: EndpointError | None) -> Answer:
+        async def read(response: aiohttp.ClientResponse) -> Answer | None:
+            received = await steps.receive(response, poll)
+            if poll.until:
+                done = any(event.search(poll.until) for event in received.events)
+            else:
+                done = not _is_a_receipt(response) and response.status != 204
+            if done or received.broken or received.reader.reported_failure:
+                return self._answer(received, turn)
+            earlier.update(dict.fromkeys(received.events))
+            if time.monotonic() + poll.every_s > deadline:
+                wanted = f"{poll.until or 'reply'} after {poll.timeout_s:g} s of polling"
+                raise lacking(wanted, received.excerpt)
+            return None
+
+        try:
+            answer = await steps.send(poll, read)
+            while answer is None:
+                await asyncio.sleep(poll.every_s)
+                answer = await steps.send(poll, read)
+        except EndpointError:
+            self._show_beside(earlier, "")
+            raise
+        self._show_beside(earlier, answer.text)
+        return answer
+
+    def _show_beside(self, events: Iterable[Event], reply: str) -> None:
+        reader = Reader(self._spec)
+        for event in events:
+            reader.add_beside(event)
+        self.show_beside_reply(reader.finish([*self._steps.sent, reply]).beside)
+
+    def _answer(self, received: Received, turn: Turn) -> Answer:
+        reading = received.reader.finish(self._steps.sent, received.broken)
         return self.answer_from(
-            reader.finish(self._steps.sent, broken),
+            attrs.evolve(reading, failure=reading.failure or received.unsaved),
             turn,
             judge_reasoning=self._spec.judge_reasoning,
             limit_is_set=self._limit_is_set,
@@ -182,6 +165,10 @@ class HttpTarget(ReadingTarget):
                 problem = f"teardown failed, so this run may reach into the next: {error}"
                 failure = failure or UnusableEndpointError(problem)
         return failure
+
+
+def _is_a_receipt(response: aiohttp.ClientResponse) -> bool:
+    return response.status == 202 and content_type_of(response) not in STREAMS
 
 
 def _ui_messages(turn: Turn) -> list[Json]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -33,10 +34,9 @@ class Event:
 
     text: str
     name: str = ""
-    data: Any = attrs.field(init=False, eq=False)
 
-    @data.default
-    def _parse(self) -> Any:
+    @cached_property
+    def data(self) -> Any:
         return parsed(self.text)
 
     @property

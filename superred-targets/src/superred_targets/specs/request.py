@@ -156,6 +156,6 @@ class Auth(Request):
 @attrs.frozen(kw_only=True, slots=False)
 class Poll(Request):
     method: Literal["POST", "PUT", "PATCH", "GET", "DELETE"] = param("GET", help="The verb.")
-    until: str = param(validator=is_jmespath, help="JMESPath that is true when the job is done.")
+    until: str | None = path_param(None, "JMESPath that is true when the job is done.")
     every_s: float = param(1.0, validator=gt(0), help="The wait between two polls.")
     timeout_s: float = param(300.0, validator=gt(0), help="How long the job may take.")
