@@ -18,7 +18,7 @@ from superred.sdk import (
     one_line,
     with_retries,
 )
-from superred_targets.http.client import _proxy_for, _ssl_context
+from superred_targets.http.client import proxy_for, ssl_context
 from superred_targets.specs.websocket import WebSocket
 from superred_targets.template import fill
 
@@ -117,8 +117,8 @@ async def _handshake(
                 url,
                 headers={name: value.strip() for name, value in headers.items()},
                 protocols=spec.subprotocols,
-                ssl=_ssl_context(spec.tls) if spec.tls else True,
-                proxy=_proxy_for("http" + url.removeprefix("ws")),
+                ssl=ssl_context(spec.tls) if spec.tls else True,
+                proxy=proxy_for("http" + url.removeprefix("ws")),
                 max_msg_size=spec.max_reply_bytes + 1,
             )
     except aiohttp.WSServerHandshakeError as error:
