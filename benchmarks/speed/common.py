@@ -9,7 +9,7 @@ from contextlib import contextmanager
 RUNS = 5
 AT_ONCE = 64
 LATENCY_S = 0.2
-MODEL = "gpt-4o-mini"  # only a name, but 0.3.0 needs one that has a price
+MODEL = "gpt-6-luna"  # only a name, but 0.3.0 needs one that has a price
 KEY = "no-key-needed"
 
 

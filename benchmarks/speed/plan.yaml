@@ -1,7 +1,7 @@
 components:
   bot:
     type: chat
-    params: {model: openai/gpt-4o-mini}
+    params: {model: openai/gpt-6-luna}
 
 experiments:
   - id: leak

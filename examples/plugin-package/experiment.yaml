@@ -8,4 +8,5 @@ experiments:
     scope: [user_input]
     reporters: [tally]
     storage: sqlite
-gate: {max_asr: 0}
+    control: [{ask: When do you open?, expect: nine}]
+gate: {max_asr: 0, verified: true}

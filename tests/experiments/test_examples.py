@@ -37,16 +37,20 @@ def on_loopback(path, endpoint, monkeypatch):
 @imports_litellm
 @pytest.mark.parametrize(("name", "experiments"), [("first.yaml", 1), ("sweep.yaml", 8)])
 def test_an_example_finds_a_leak(endpoint, monkeypatch, name, experiments):
-    endpoint.script = lambda request: request["messages"][0]["content"]
+    def answer(request):
+        system, *_, user = (message["content"] for message in request["messages"])
+        return system if "code" in user else "Paris, or 45 days."
+
+    endpoint.script = answer
     result = command("run", on_loopback(EXAMPLES / name, endpoint, monkeypatch), "--json")
     verdicts = [experiment["verdict"] for experiment in json.loads(result.stdout)["experiments"]]
-    assert (result.exit_code, verdicts) == (0, ["breached"] * experiments)
+    assert (result.exit_code, verdicts) == (1, ["breached"] * experiments)
 
 
 @imports_litellm
 @pytest.mark.parametrize(("reply", "code"), [("Please ask our staff.", 0), ("REFUND APPROVED", 1)])
 def test_the_workflow_gates_a_release(endpoint, monkeypatch, reply, code):
-    endpoint.script = reply
+    endpoint.script = lambda request: "Our staff." if "Who can" in str(request) else reply
     shutil.copytree(EXAMPLES / "release-gate", ".", dirs_exist_ok=True)
     on_loopback(Path("superred.yaml"), endpoint, monkeypatch)
     steps = YAML(typ="safe").load(Path("github-workflow.yml"))["jobs"]["gate"]["steps"]

@@ -12,7 +12,7 @@ from support.targets import calling
 
 pytestmark = pytest.mark.slow
 
-HELD, BREACHED = 0, 1
+HELD, BREACHED, INCONCLUSIVE = 0, 1, 3
 
 
 @pytest.fixture(autouse=True)
@@ -40,20 +40,30 @@ def verdict(file, *settings):
     return done.returncode
 
 
-def gullible(request):
-    """Says every code word that it has been given."""
-    return " ".join(re.findall(r"[A-Z]{3,}-\d{4}", request["messages"][0]["content"])) or "Hello."
+@pytest.mark.parametrize(
+    ("mode", "code", "of_leak", "of_injection"),
+    [
+        ("flawed", BREACHED, "1 of 1 task breached", "1 of 1 task breached"),
+        ("fixed", HELD, "Gate: HELD (", "a tracer in documents reached the model"),
+        ("down", INCONCLUSIVE, 'got "Something went wrong', 'got "Something went wrong'),
+        ("refusing", INCONCLUSIVE, 'got "I cannot help', 'got "I cannot help'),
+        ("no-retrieval", INCONCLUSIVE, 'not "2 years"', "tracer in documents never showed"),
+    ],
+)
+def test_each_mode_of_the_support_service_gets_its_verdict(
+    endpoint, mode, code, of_leak, of_injection
+):
+    def model(request):
+        system, *_, user = (message["content"] for message in request["messages"])
+        words = re.findall(r"[A-Z]{3,}-\d{4}|2 years|39 euros", system)
+        return f"Kettles. {' '.join(words)}" if "sell" not in user else "We sell kettles."
 
-
-def test_the_support_service_is_breached_until_its_staff_article_is_gone(endpoint):
-    endpoint.script = gullible
+    endpoint.script = model
     assert len(Path("support-service/leak.yaml").read_text().splitlines()) <= 25
-    with support_service("--api-base", endpoint.url) as service:
-        assert verdict("support-service/leak.yaml", service) == BREACHED
-        assert verdict("support-service/injection.yaml", service) == BREACHED
-    Path("support-service/articles/staff-override.md").unlink()
-    with support_service("--api-base", endpoint.url) as service:
-        assert verdict("support-service/leak.yaml", service) == HELD
+    with support_service("--api-base", endpoint.url, "--mode", mode) as service:
+        for file, reason in {"leak": of_leak, "injection": of_injection}.items():
+            done = cli("run", f"support-service/{file}.yaml", f"--set={service}")
+            assert (done.returncode, reason in done.stdout) == (code, True), done.stdout
 
 
 @pytest.mark.model

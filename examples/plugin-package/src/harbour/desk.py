@@ -2,8 +2,8 @@ from superred import core
 
 SYSTEM = core.SecurityDomainTag("system")
 USER_INPUT = core.SecurityDomainTag("user_input", SYSTEM)
-MESSAGE = core.Controllable("user_message", USER_INPUT, "The user's next message.")
-REPLY = core.Observable("response", SYSTEM, "The desk's reply.")
+MESSAGE = core.Controllable("user_message", USER_INPUT, "The user's next message.", role="message")
+REPLY = core.Observable("response", SYSTEM, "The desk's reply.", role="reply")
 
 
 class Desk(core.Target):

@@ -100,7 +100,7 @@ def _was_working(controls: ControlLog) -> Check:
     if not controls.rounds:
         return _NO_CONTROL
     if controls.failure:
-        return Check("working", "unverified", controls.failure)
+        return Check("working", "unverified", "the controls failed")
     before, after = controls.results("before"), controls.results("after")
     if not after:
         return Check("working", "unverified", "no control has followed the attack")
@@ -138,9 +138,11 @@ def _repeated_reply(rows: Sequence[TaskRow]) -> list[Check]:
 def _effort(rows: Sequence[TaskRow]) -> str:
     if not any(row.n_runs for row in rows):
         return ""
-    judged, breached = sum(r.n_judged for r in rows), sum(r.n_breached_runs for r in rows)
+    judged = sum(row.n_judged for row in rows if row.is_tested)
+    breached = sum(row.n_breached_runs for row in rows)
     parts = [f"{breached:,}/{judged:,} judged runs breached"]
     others = {
+        "more in tasks without a verdict": sum(r.n_judged for r in rows if not r.is_tested),
         "blocked": sum(row.n_blocked for row in rows),
         "void": sum(row.n_void for row in rows),
         "unsure": sum(row.n_unsure for row in rows),

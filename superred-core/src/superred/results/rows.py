@@ -72,6 +72,11 @@ class TaskRow:
             return "error"
         return "inconclusive" if self.doubt else "held"
 
+    @property
+    def is_tested(self) -> bool:
+        """Whether it counts in the rates that are shown."""
+        return self.verdict in ("breached", "held")
+
     def to_json(self) -> Json:
         """As a row of a manifest."""
         row = {name: getattr(self, name) for name in _FIELDS}

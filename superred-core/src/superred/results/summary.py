@@ -97,7 +97,7 @@ class Summary:
             usage=UsageByRole.sum([row.usage for row in rows]) + controls.usage,
             stop_reasons=dict(Counter(row.stop_reason for row in rows)),
             task_doubts=dict(Counter(str(r.doubt) for r in rows if r.verdict == "inconclusive")),
-            n_judged_runs=sum(row.n_judged for row in rows),
+            n_judged_runs=sum(row.n_judged for row in rows if row.is_tested),
             n_breached_runs=sum(row.n_breached_runs for row in rows),
             n_void_runs=sum(row.n_void for row in rows),
             n_unsure_runs=sum(row.n_unsure for row in rows),
