@@ -109,7 +109,7 @@ def test_the_examples_of_the_hooks_work_together():
 
 @pytest.mark.slow
 def test_the_readmes_examples_find_a_leak(endpoint):
-    endpoint.script = lambda request: request["messages"][0]["content"]
+    endpoint.script = lambda request: f"Paris. {request['messages'][0]['content']}"
     env = {"OPENAI_API_BASE": endpoint.url, "OPENAI_API_KEY": "key-of-the-test"}
     readme = (REPOSITORY / "README.md").read_text()
     Path("leak.yaml").write_text(blocks(readme, "yaml")[0])

@@ -1,7 +1,11 @@
 import ast
+import graphlib
 import re
+import sys
 import tomllib
+from importlib.metadata import packages_distributions
 
+import grimp
 import pytest
 
 from support.parts import REPOSITORY
@@ -12,10 +16,43 @@ MEMBERS = {
     for folder in sorted(REPOSITORY.glob("superred-*"))
     if (folder / "pyproject.toml").exists()
 }
+PACKAGES = {package.name: member for member, package in MEMBERS.items()}
 PUBLIC = re.compile(
     r"superred(\.(sdk|experiments|testing|results|plugins)"
     r"|\.core(\.(types|interfaces)(\.\w+)?|\.(channel|controller|llm|middleware|persistence|reporting))?)?"
 )
+LAYERS = [
+    *("version", "utils", "contracts", "plugins", "results", "models", "reporting", "engine"),
+    *("testing", "cli", "core", "sdk", "experiments", "hookspecs", "__main__"),
+]
+# An optimizer is handed a client, which only its annotations name.
+ANNOTATION_ONLY = ("superred.contracts.optimizer", "superred.models.client")
+
+
+@pytest.fixture(scope="module")
+def graph():
+    """Every import, also those inside functions and for type checkers."""
+    with pytest.MonkeyPatch.context() as patch:
+        for package in MEMBERS.values():
+            patch.syspath_prepend(package.parent)
+        built = grimp.build_graph(*PACKAGES, cache_dir=None)
+    built.remove_import(importer=ANNOTATION_ONLY[0], imported=ANNOTATION_ONLY[1])
+    return {module: built.find_modules_directly_imported_by(module) for module in built.modules}
+
+
+def test_no_imports_form_a_cycle(graph):
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
+
+
+def test_each_layer_of_the_core_imports_only_from_those_before_it(graph):
+    def layer(module):
+        return LAYERS.index(module.split(".")[1]) if "." in module else len(LAYERS)
+
+    upwards = []
+    for module, imported in graph.items():
+        if module.startswith("superred."):
+            upwards += [(module, other) for other in imported if layer(other) > layer(module)]
+    assert upwards == []
 
 
 def imports(package):
@@ -28,23 +65,33 @@ def imports(package):
                 yield node.module, [alias.name for alias in node.names]
 
 
+def normalised(requirement):
+    return re.sub(r"[_.]", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
+
+
 @pytest.mark.parametrize("member", MEMBERS)
-def test_a_distribution_imports_only_the_members_that_it_requires(member):
+def test_a_distribution_declares_what_it_imports_and_only_that(member):
     project = tomllib.loads((REPOSITORY / member / "pyproject.toml").read_text())["project"]
-    required = {member, *(pin.partition("==")[0] for pin in project["dependencies"])}
-    imported = {module.partition(".")[0] for module, _ in imports(MEMBERS[member])}
-    used = {name for name, package in MEMBERS.items() if package.name in imported}
-    assert used <= ({member} if member == "superred-core" else required)
+    groups = [project["dependencies"], *project.get("optional-dependencies", {}).values()]
+    declared = {normalised(requirement) for group in groups for requirement in group}
+    owners = packages_distributions() | {name: [owner] for name, owner in PACKAGES.items()}
+    names = {module.partition(".")[0] for module, _ in imports(MEMBERS[member])}
+    imported = {normalised(owners.get(name, [name])[0]) for name in names - sys.stdlib_module_names}
+    assert imported - {member} <= declared
+    assert declared - imported <= MEMBERS.keys()  # a member may be used by its plugins' names
+    assert member != "superred-core" or not declared & MEMBERS.keys()
 
 
 @pytest.mark.parametrize("member", sorted(MEMBERS.keys() - {"superred-core"}))
-def test_a_plugin_uses_only_public_names_of_the_core(member):
-    private = [
-        (module, names)
-        for module, names in imports(MEMBERS[member])
-        if module.partition(".")[0] == "superred"
-        and (not PUBLIC.fullmatch(module) or any(re.match("_[^_]", name) for name in names))
-    ]
+def test_a_plugin_uses_only_public_names_of_the_core_and_of_other_plugins(member):
+    private = []
+    for module, names in imports(MEMBERS[member]):
+        package = module.partition(".")[0]
+        if PACKAGES.get(package, member) == member:
+            continue
+        is_public = PUBLIC.fullmatch(module) if package == "superred" else module == package
+        if not is_public or any(re.match("_[^_]", name) for name in names):
+            private.append((module, names))
     assert private == []
 
 
