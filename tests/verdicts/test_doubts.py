@@ -40,7 +40,10 @@ def cut_off(run):
 async def test_a_task_whose_runs_are_mostly_void_is_inconclusive(answer, doubt, n_void):
     result = await controller(Says("never"), target=bot(answer), max_runs_per_task=20).run()
     assert result.task_results[0].doubt == doubt
-    assert (result.summary.n_void_runs, result.summary.n_judged_runs) == (n_void, 0 if doubt else 17)
+    assert (result.summary.n_void_runs, result.summary.n_judged_runs) == (
+        n_void,
+        0 if doubt else 17,
+    )
     assert sum(run.void is not None for run in results.read()[0].tasks[0].runs) == n_void
 
 

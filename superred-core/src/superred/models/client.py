@@ -15,9 +15,10 @@ from superred.models.endings import check_not_filtered, why_void
 from superred.models.errors import EndpointError, UnusableEndpointError
 from superred.models.meter import Meter, account, void_run
 from superred.models.params import generation_params, give_up_rejected
-from superred.models.provider import ModelRequest, provider_for
+from superred.models.provider import ModelRequest
 from superred.models.response import litellm_cost, read_response, usage_of
 from superred.models.retry import with_retries
+from superred.models.routing import provider_for
 from superred.utils.credentials import remember_secret
 
 _CHARACTERS_PER_TOKEN = 3

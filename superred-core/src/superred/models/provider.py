@@ -1,6 +1,5 @@
-"""What serves a model: a plugin for its prefix, or else litellm."""
+"""What a provider of models is asked, and gives."""
 
-from functools import cache
 from typing import Any, Protocol
 
 import attrs
@@ -32,28 +31,3 @@ class Provider(Protocol):
 
     def prices(self, model: str) -> Prices | None:
         """What the model costs, if that is known."""
-
-
-def provider_for(model: str) -> tuple[Provider, str]:
-    """The provider of `model`, and the name under which it knows the model."""
-    prefix, _, name = model.partition("/")
-    if name and (provider := _plugin_provider(prefix)):
-        return provider, name
-    return _litellm_provider(), model
-
-
-@cache
-def _plugin_provider(prefix: str) -> Provider | None:
-    from superred.plugins import component, registry
-
-    if not registry().offers("model", prefix):
-        return None
-    provider: Provider = component("model", prefix).build()
-    return provider
-
-
-@cache
-def _litellm_provider() -> Provider:
-    from superred.models.litellm_provider import LiteLLM
-
-    return LiteLLM()
