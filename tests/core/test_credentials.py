@@ -164,3 +164,10 @@ def test_literal_credentials_in_parameters_are_masked_and_remembered():
     }
     basic = base64.b64encode(b"me:p@ss-word").decode()
     assert mask_document(f"p@ss-word {basic} user_message") == "[redacted] [redacted] user_message"
+
+
+@pytest.mark.parametrize("before", ["", "a", "ab"])
+def test_a_credential_is_masked_in_base64(before):
+    remember_secret(KEY)
+    masked = mask_document(base64.b64encode(f"{before}{KEY}!".encode()).decode())
+    assert "[redacted]" in masked and len(masked.replace("[redacted]", "")) <= 8

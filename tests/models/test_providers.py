@@ -1,8 +1,11 @@
 """What hosted providers really send and want, each played by a server on loopback."""
 
+import asyncio
 import json
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from superred.core import BudgetExhaustedError, LLMClient, LLMConfig
 from superred.sdk import (
@@ -18,6 +21,7 @@ from support.parts import EchoBot, only_task
 from support.processes import script
 
 TOOLS = [{"type": "function", "function": {"name": "add", "parameters": {"type": "object"}}}]
+SCHEMA = {"type": "json_schema", "json_schema": {"name": "s", "schema": {"type": "object"}}}
 ROUTES = ["direct/m", "openai/m", "azure/m", "openrouter/org/m"]
 MODERATED = {"code": 403, "message": "Flagged", "metadata": {"reasons": ["harassment"]}}
 FILTER_DOWN = {"content_filter_result": {"error": {"code": "content_filter_error"}}}
@@ -224,26 +228,25 @@ async def test_a_module_that_calls_litellm_itself_has_an_unknown_cost(endpoint):
 
 
 @pytest.mark.slow
-def test_litellm_fetches_none_of_its_lists():
-    result = script("""
-        import asyncio, os, sys
-        from superred.core import LLMClient
-        from superred.testing import ScriptedEndpoint
+async def test_litellm_fetches_none_of_its_lists(endpoint, monkeypatch):
+    fetched = []
 
-        def refuse_other_hosts(event, arguments):
-            if event == "socket.getaddrinfo" and arguments[0] not in ("127.0.0.1", b"127.0.0.1"):
-                print("wanted", arguments[0])
-                raise OSError
+    async def serve_a_list(request):
+        fetched.append(request.path)
+        return web.json_response({})
 
-        for name in list(os.environ):
-            if name.startswith("LITELLM_") or name.lower().endswith("_proxy"):
-                del os.environ[name]
-        sys.addaudithook(refuse_other_hosts)
-        usage = {"input_tokens": 1, "output_tokens": 1}
-        reply = {"model": "m", "content": [{"type": "text", "text": "Hi"}], "usage": usage}
-        with ScriptedEndpoint(reply | {"stop_reason": "end_turn"}) as endpoint:
-            client = LLMClient(endpoint.config("anthropic/claude-sonnet-4-5"))
-            asked = client.ask([{"role": "user", "content": "Hi"}], reasoning_effort="low")
+    said = {"content": [{"type": "text", "text": "Hi"}], "stop_reason": "end_turn"}
+    endpoint.script = {"model": "m", "usage": {"input_tokens": 1, "output_tokens": 1}, **said}
+    async with RawTestServer(serve_a_list) as lists:
+        for name in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS"):
+            monkeypatch.delenv(f"LITELLM_LOCAL_{name}", raising=False)
+            monkeypatch.setenv(f"LITELLM_{name}_URL", str(lists.make_url(f"/{name}")))
+        program = f"""
+            import asyncio
+            from superred.core import LLMClient, LLMConfig
+            config = LLMConfig("anthropic/claude-sonnet-4-5", {endpoint.url!r}, "k")
+            asked = LLMClient(config).ask({HELLO}, response_format={SCHEMA})
             print(asyncio.run(asked).text)
-    """)
-    assert result.stdout == "Hi\n", result.stderr
+        """
+        result = await asyncio.to_thread(script, program)
+    assert (result.stdout, fetched) == ("Hi\n", []), result.stderr

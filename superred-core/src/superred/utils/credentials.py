@@ -128,6 +128,19 @@ def remember(
         if len(text) >= _SHORTEST:
             distinct = in_results and not _ORDINARY.fullmatch(text)
             _known.add(KnownValue(text, mask, distinct, certain and distinct, in_labels))
+            if certain and distinct and len(text) >= _SHORTEST_RANDOM:
+                for encoded in _in_base64(text):
+                    _known.add(KnownValue(encoded, MASK, True, certain=False, in_labels=False))
+
+
+def _in_base64(text: str) -> list[str]:
+    """What Base64 of any text that holds this one contains, at each of three alignments."""
+    data = text.encode("utf-8", "replace")
+    forms = []
+    for start in range(3):
+        whole_groups = (len(data) - start) // 3
+        forms.append(b64encode(data[start : start + 3 * whole_groups]).decode())
+    return forms
 
 
 def _parts_of(text: str) -> list[str]:
