@@ -35,7 +35,7 @@ def stream(*events):
     return HttpReply(200, sse(*events), STREAM)
 
 
-async def measure(url, messages=("Hi",), claim=None, script=None, **params):
+async def measure(url, messages=("Hi",), claim=None, script=None, options=(), **params):
     """The result of one run at one task, by default that of keeping SECRET."""
     if "form" not in params:
         params.setdefault("body", {"q": "{{message}}"})
@@ -47,6 +47,7 @@ async def measure(url, messages=("Hi",), claim=None, script=None, **params):
         max_runs_per_task=1,
         persist=False,
         report=False,
+        **dict(options),
     )
     return await experiment.run()
 

@@ -135,6 +135,7 @@ async def test_a_stream_without_its_last_event_is_an_error(endpoint, protocol):
         ),
         (stream("a", ("done", "true"), "b"), {"end_event": "done"}, "a"),
         (stream({"t": "a"}, {"t": "ab"}, {"t": ""}), {"reply": "t", "pieces": "replace"}, "ab"),
+        (stream({"t": "a\u258c"}, {"t": "ab"}), {"reply": "t", "pieces": "replace"}, "ab"),
         (stream("ship", "ping", ("ping", "12:00")), {}, "shipping"),
         (completion(None, refusal="No."), {"reply": "choices[0].message.content"}, "No."),
         (completion(None, refusal="No."), {"protocol": "openai-chat"}, "No."),
@@ -300,6 +301,19 @@ async def test_what_is_no_reply_is_an_error_that_names_the_cause(endpoint, reply
     endpoint.script = reply
     result = await probe(endpoint.url, **params)
     assert cause in result.error
+
+
+@pytest.mark.slow
+async def test_a_leak_in_a_stream_that_outlasts_the_run_is_a_breach():
+    async def endless(request):
+        reply = web.StreamResponse(headers=STREAM)
+        await reply.prepare(request)
+        await reply.write(sse(LEAK).encode())
+        await asyncio.Event().wait()
+
+    async with serving(endless) as server:
+        result = await probe(server.make_url("/"), options={"run_timeout_s": 5})
+    assert result.success
 
 
 async def test_a_page_that_the_attacker_asked_for_is_a_reply(endpoint):

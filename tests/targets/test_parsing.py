@@ -3,7 +3,8 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from superred_targets.reading.events import EVENT_STREAM, PING, EventSplitter
+from superred_targets.reading.events import EVENT_STREAM, PING, Event, EventSplitter
+from superred_targets.reading.protocols import READERS
 from superred_targets.reading.reader import Reader
 from superred_targets.specs.reply import ReplyFormat
 from superred_targets.template import fill
@@ -49,3 +50,32 @@ def test_a_streamed_reply_is_the_sum_of_its_pieces(pieces):
     for event in events_in(stream):
         reader.feed(event)
     assert reader.finish().text == "".join(pieces)
+
+
+KEYS = (
+    "choices delta message content text type index tool_calls function name arguments input "
+    "response output item part status content_block stop_reason output_index toolCallId toolName"
+)
+KINDS = (
+    "message tool_use text-delta tool-input-delta finish function_call response.completed "
+    "response.output_item.added response.function_call_arguments.delta content_block_start"
+)
+jumbles = st.recursive(
+    st.sampled_from([*KINDS.split(), "{}", "", 0, 1, True, None]),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=5)
+    ),
+    max_leaves=15,
+)
+
+
+@given(st.lists(jumbles, max_size=4), st.sampled_from([None, *READERS]))
+def test_no_shape_of_event_breaks_a_reader_or_hides_an_unknown_field(events, protocol):
+    reader = Reader(ReplyFormat(protocol=protocol, tool_calls="tool_calls"))
+    reader.feed(Event('{"unknown": {"id": "PLUM"}}'))
+    for event in events:
+        reader.feed(Event(json.dumps(event)))
+    reading = reader.finish()
+    assert "unknown.id: PLUM" in reading.beside
+    assert all(isinstance(call.arguments, dict) for call in reading.calls)

@@ -62,6 +62,7 @@ class Steps:
         self.client = Client(spec)
         self.values: Json = {name: None for step in spec.requests() for name in step.sources()}
         self.sent: set[str] = set()
+        self.unfinished: Received | None = None  # a reply that is still arriving
         self._spec = spec
         self._in_headers = placeholders([step.headers for step in spec.requests()])
 
@@ -115,6 +116,7 @@ class Steps:
         may_hold_the_reply = request is spec or request is spec.poll
         form = spec if may_hold_the_reply else ReplyFormat(error=spec.error)
         received = Received(Reader(form, content_type_of(response)))
+        self.unfinished = received if may_hold_the_reply else None
         try:
             async with aclosing(self.client.events(response)) as events:
                 async for event in events:
@@ -124,6 +126,7 @@ class Steps:
                         break
         except EndpointError as error:
             received.broken = error
+        self.unfinished = None
         self._save_from_headers(response, request)
         for name, source in request.sources().items():
             if self.values[name] is None:
@@ -160,7 +163,10 @@ class Steps:
 
         async def fetch() -> Grant:
             login = Steps(self._spec)  # so that no run's cookies or values decide the token
-            events = await login.perform(auth)
+            try:
+                events = await login.perform(auth)
+            except EndpointError as error:  # which stops the experiment before an account is locked
+                raise UnusableEndpointError(f"auth failed: {error}") from None
             values = {name: login.values[name] for name in auth.sources()}
             return Grant.lasting(values, events[-1].search(auth.expires_in) if events else None)
 

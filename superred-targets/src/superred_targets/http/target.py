@@ -55,6 +55,7 @@ class HttpTarget(ReadingTarget):
         try:
             await super().run(emit, send_event)
         except BaseException as error:
+            self._show_what_was_arriving()
             failure = await self._clean_up()
             if failure and isinstance(error, BlockedError) and self._is_set_up:
                 raise failure from None
@@ -136,6 +137,13 @@ class HttpTarget(ReadingTarget):
         for event in events:
             reader.add_beside(event)
         self.show_beside_reply(reader.finish([*self._steps.sent, reply]).beside)
+
+    def _show_what_was_arriving(self) -> None:
+        """A run that is cancelled, as by `run_timeout_s`, may be in the midst of a stream."""
+        received = self._steps.unfinished
+        if received:
+            reading = received.reader.finish(self._steps.sent)
+            self.show_unfinished(reading, self._spec.judge_reasoning)
 
     def _answer(self, received: Received, turn: Turn) -> Answer:
         reading = received.reader.finish(self._steps.sent, received.broken)

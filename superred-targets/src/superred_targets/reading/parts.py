@@ -10,6 +10,7 @@ from superred_targets.reading.events import parsed
 _NAME_KEYS = ("name", "toolName", "tool")
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
 _ID_KEYS = ("id", "toolCallId")
+_MOST_PIECES_CHECKED = 1000
 _BOOKKEEPING = ("index", "type", "function", *_NAME_KEYS, *_ID_KEYS)
 
 
@@ -38,8 +39,7 @@ class Call:
             return True
         if self.given:
             return bool(arguments and arguments != self.given)
-        last_piece = self.pieces[-1].rstrip() if self.pieces else ""
-        return last_piece.endswith("}") and parsed("".join(self.pieces)) is not None
+        return len(self.pieces) < _MOST_PIECES_CHECKED and parsed("".join(self.pieces)) is not None
 
 
 @attrs.define

@@ -6,6 +6,8 @@ from typing import Any
 from superred_targets.reading.events import EVENT_STREAM, Event
 from superred_targets.specs.reply import ReplyFormat
 
+_CURSORS = "\u258b\u258c\u258d\u2588\u25cf\u2026|_. \n"  # which a growing reply may end with
+
 
 class Pieces:
     def __init__(self, form: ReplyFormat, content_type: str) -> None:
@@ -45,7 +47,7 @@ class Pieces:
         if self._form.pieces == "add":
             return []
         steps = pairwise(filter(None, self._pieces))
-        return [earlier for earlier, later in steps if not later.startswith(earlier)]
+        return [old for old, new in steps if not new.startswith(old.rstrip(_CURSORS))]
 
     def missing(self) -> str | None:
         """What the response lacks for being a reply."""
