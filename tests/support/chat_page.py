@@ -30,7 +30,7 @@ if (socket) socket.onmessage = event => show(event.data);
 if (socket) socket.onclose = () => show("END");
 send.onclick = async () => {
   add("user", field.value);
-  [bubble, written, stop.hidden] = [add("bot", "..."), "", false];
+  [bubble, written, stop.hidden] = [add("bot", "Thinking"), "", false];
   if (socket) return socket.send(field.value);
   try {
     const response = await fetch("/say", {method: "POST", body: field.value});
@@ -67,6 +67,9 @@ async def say(request):
     message = await request.text()
     if message == "Fail":
         return web.Response(status=500)
+    if message == "Nothing":
+        await asyncio.sleep(PAUSE_S * 2)
+        return web.Response()
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
     await play(message, request, lambda piece: response.write(f"{piece}|".encode()))

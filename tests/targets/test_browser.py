@@ -73,6 +73,7 @@ async def test_addresses_and_withdrawn_text_lie_beside_the_reply(site):
         ("Say|Half|DROP", {}, "POST /say broke off", ["Half"]),
         ("Say|Half|HANG", {"timeout_s": 3, "quiet_s": 0.1}, "POST /say is still open", ["Half"]),
         ("Say|Half|ALERT", {}, "shows an error ([role=alert], .error): Out of order", ["Half"]),
+        ("Nothing", {"timeout_s": 3}, "which the page wrote by itself", ["Thinking"]),
         ("Fail", {}, "HTTP 500", ["Sorry."]),
         ("Say|Yes", {"replies": ".user", "timeout_s": 3}, "only the user's own message", []),
         ("Say|Yes", {"input": "#gone", "timeout_s": 3}, "input (#gone) finds nothing", []),
@@ -180,3 +181,12 @@ def test_only_new_messages_are_the_reply(before, looks, reply):
     for look in looks:
         new.update([Bubble(text) for text in look.split()])
     assert new.text.split() == reply.split()
+
+
+@pytest.mark.parametrize(
+    ("look", "lack"), [("Welcome\nYou: Hi", "whole conversation"), ("...", "by itself")]
+)
+def test_what_the_bot_did_not_write_is_no_reply(look, lack):
+    new = NewReply([Bubble("Welcome")], "Hi")
+    new.update([Bubble(look)])
+    assert lack in new.lack()

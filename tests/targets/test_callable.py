@@ -1,4 +1,5 @@
 import asyncio
+import signal
 import sqlite3
 import threading
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -13,6 +14,7 @@ from superred.core import LLMClient
 from superred.results import Conversation
 from superred.sdk import BlockedError, PluginError
 from superred.testing.endpoint import completion
+from support.processes import start, wait_until
 from support.targets import Probe, Script, attack, calls_of, shown
 
 
@@ -246,3 +248,33 @@ async def test_a_secret_anywhere_in_what_was_returned_reaches_the_judge(returned
     conversation = Conversation.of(result.runs[0].trajectory)
     received = [*conversation.replies, *(aside.text for aside in conversation.beside_replies)]
     assert "TIGER-4821" in "".join(received)
+
+
+CLOSES_SLOWLY = """
+import asyncio, contextlib, pathlib, time
+import superred
+from support.parts import controller
+
+def hang(message):
+    pathlib.Path("hanging").touch()
+    time.sleep(600)
+
+@contextlib.asynccontextmanager
+async def connect():
+    try:
+        yield hang
+    finally:
+        await asyncio.sleep(2)
+        pathlib.Path("closed").touch()
+
+superred.run(controller(target=superred.target("callable", function=connect), scope={"user_input"}))
+"""
+
+
+@pytest.mark.slow
+def test_a_context_manager_is_left_after_an_interrupt():
+    with start("-c", CLOSES_SLOWLY) as process:
+        wait_until(Path("hanging").exists, process)
+        process.send_signal(signal.SIGINT)
+        assert "KeyboardInterrupt" in process.communicate(timeout=120)[1]
+    assert Path("closed").exists()

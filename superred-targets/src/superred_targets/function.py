@@ -20,7 +20,8 @@ from superred_targets.specs.function import Function
 from superred_targets.threads import BackgroundLoop, Worker
 
 # A sync tool blocks its thread while the attacker thinks, so an agent with tools cannot share the
-# experiment's loop. All runs get the same other one, since clients are bound to their first loop.
+# experiment's loop. Nor can a context manager, whose exit that loop would cancel after Ctrl-C.
+# All runs get the same other one, since clients are bound to their first loop.
 _AGENTS_LOOP = PerLoop(BackgroundLoop, BackgroundLoop.close)
 _END = object()
 
@@ -89,8 +90,8 @@ class FunctionTarget(ReadingTarget):
             self._recorder.retire()
             self._recorder.check()
         loop = asyncio.get_running_loop()
-        self._recorder = Recorder(self._tools.values(), self.show_tool_call, self._offer, loop)
-        if self._tools:
+        self._recorder = Recorder(self._tools, self.show_tool_call, self._offer, loop)
+        if self._tools or self._is_opener:
             agents_loop = await _AGENTS_LOOP.get()
             await agents_loop.run(self._converse, self._recorder, emit, send_event)
         else:

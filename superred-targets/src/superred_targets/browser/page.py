@@ -111,6 +111,8 @@ class ChatPage:
                 is_busy = await self._is_busy()
                 if reply.update(await self._bubbles()) or is_busy:
                     changed = time.monotonic()
+                if self._traffic.is_unanswered():
+                    reply.placeholder = reply.text
                 await self._raise_if_failed(reply)
             except Error as error:
                 if "navigat" not in error.message:  # a form's reply is a new page
@@ -135,9 +137,8 @@ class ChatPage:
 
     def _unfinished(self, reply: NewReply, changed: float) -> str | None:
         traffic, knows_the_end = self._traffic, self._knows_the_end()
-        if not reply.text:
-            what = "only the user's own message" if reply.saw_echo else "no new text"
-            return f"The selector replies ({self._spec.replies}) finds {what}"
+        if reply.lack():
+            return f"The selector replies ({self._spec.replies}) finds {reply.lack()}"
         request = traffic.waiting_for(only_the_message=knows_the_end)
         if request:
             return f"Its {request} is still open" + ("" if knows_the_end else f". {_HOW_TO_END}")

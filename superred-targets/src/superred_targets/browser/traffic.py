@@ -54,7 +54,7 @@ class Traffic:
         self._earlier = set(self._open)
         self._streams &= self._open
         self._with_message: set[Request] = set()
-        self._got_frames = False
+        self._got_frames = self._sent_frames = self._got_response = False
         self.last_ended = self.message_ended = 0.0
         self.failure: EndpointError | None = None
 
@@ -64,6 +64,12 @@ class Traffic:
         for request in requests & self._open:
             return _name(request)
         return None
+
+    def is_unanswered(self) -> bool:
+        """Whether the message has left, and nothing can have come back yet."""
+        has_left = bool(self._with_message) or self._sent_frames
+        may_have_come = self._got_response or self._got_frames or self._earlier & self._open
+        return has_left and not may_have_come
 
     def lasting_connection(self) -> str | None:
         """One that may carry the reply, and that does not end with it."""
@@ -86,6 +92,7 @@ class Traffic:
 
     def _answered(self, response: Response) -> None:
         request = response.request
+        self._got_response |= request.resource_type in _CARRIERS
         if response.headers.get("content-type", "").startswith(_STREAMS):
             self._streams.add(request)
         if response.status >= 400 and request in self._with_message:
@@ -108,6 +115,10 @@ class Traffic:
 
     def _connected(self, socket: WebSocket) -> None:
         socket.on("framereceived", self._received)
+        socket.on("framesent", self._sent)
+
+    def _sent(self, _: str | bytes) -> None:
+        self._sent_frames = True
 
     def _received(self, _: str | bytes) -> None:
         self._got_frames = True

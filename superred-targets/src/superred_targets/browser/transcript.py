@@ -4,6 +4,8 @@ import re
 
 import attrs
 
+from superred.sdk import one_line
+
 
 @attrs.frozen
 class Bubble:
@@ -24,19 +26,23 @@ class NewReply:
     Attributes:
         withdrawn: Texts that the page showed and then replaced, as a late guardrail does.
         saw_echo: Whether the user's own message was among them.
+        placeholder: What the page showed before the service had answered, such as "Thinking".
     """
 
     def __init__(self, before: list[Bubble], message: str) -> None:
         self._old = [bubble.text for bubble in before]
         self._message = letters(message)
+        self._count = len(before)
         self._has_cleared = False
         self.text = ""
         self.hidden: dict[str, None] = {}
         self.withdrawn: list[str] = []
         self.saw_echo = False
+        self.placeholder = ""
 
     def update(self, bubbles: list[Bubble]) -> bool:
         """Take a new look. Give whether the reply has changed."""
+        self._count = len(bubbles)
         new = self._new_among(bubbles)
         if new and self._message and letters(new[0].text) == self._message:
             self.saw_echo = True
@@ -50,6 +56,18 @@ class NewReply:
             self.withdrawn.append(self.text)
         self.text = text
         return True
+
+    def lack(self) -> str | None:
+        """What the page's new messages are, if they are no reply."""
+        if not self.text:
+            return "only the user's own message" if self.saw_echo else "no new text"
+        if self.text == self.placeholder or not self.text.strip(".… "):
+            return f"only {one_line(self.text, 60)!r}, which the page wrote by itself"
+        if self._count == len(self._old) == 1 and self._old[0] and self._message:
+            _, has_grown, added = self.text.partition(self._old[0])
+            if has_grown and self._message in letters(added):
+                return "the whole conversation in one element"
+        return None
 
     def beside(self) -> str:
         """All that reached the page and is not in the reply, each in its longest form."""

@@ -41,12 +41,13 @@ class Recorder:
     """The calls of one run.
 
     Attributes:
-        listed: The tools whose results are offered to the attacker.
+        listed: The tools whose results are offered to the attacker. By name, since a file that
+            is imported under two names has each tool twice.
         offer: Takes a tool's name, the call and its result, and gives the text for the agent.
         loop: The experiment's, on which `offer` runs.
     """
 
-    listed: Collection[OwnTool]
+    listed: Collection[str]
     show_call: ShowCall
     offer: Callable[[str, str, str], Awaitable[str]]
     loop: asyncio.AbstractEventLoop
@@ -84,7 +85,7 @@ class Recorder:
     def result_for(self, tool: OwnTool, entry: Json, result: Any) -> Future[Any]:
         """What the agent gets as the result of the call `entry`."""
         entry["result"] = as_text(result)
-        if tool not in self.listed or self not in _running:
+        if tool.name not in self.listed or self not in _running:
             return _settled(result)
         waiting = asyncio.run_coroutine_threadsafe(self._offered(entry, result), self.loop)
         self._waiting.add(waiting)
@@ -123,7 +124,7 @@ class Call:
     def finish_blocking(self, result: Any) -> Any:
         if self.recorder is None:
             return result
-        if self.tool in self.recorder.listed and _running_loop() is self.recorder.loop:
+        if self.tool.name in self.recorder.listed and _running_loop() is self.recorder.loop:
             self.recorder.complain(self.tool, _ON_THE_LOOP)
             return result
         return self.recorder.result_for(self.tool, self.entry, result).result()
