@@ -1,4 +1,5 @@
 import asyncio
+import contextvars
 import signal
 import sqlite3
 import threading
@@ -34,6 +35,18 @@ async def test_a_sync_function_runs_in_a_thread_and_an_async_one_on_the_loop():
     here = [threading.current_thread().name]
     assert await said(on_the_loop) == await said(partial(on_the_loop)) == here
     assert await said(lambda message: threading.current_thread().name) != here
+
+
+async def test_runs_in_a_row_share_a_thread_but_no_context_variables():
+    threads, variable = set(), contextvars.ContextVar("variable", default="fresh")
+
+    def bot(message):
+        threads.add(threading.current_thread())
+        reply = variable.get()
+        variable.set("used")
+        return reply
+
+    assert await said(bot) == await said(bot) == ["fresh"] and len(threads) == 1
 
 
 async def test_a_function_gets_what_it_names_and_cannot_spoil_the_history():

@@ -212,24 +212,21 @@ async def test_a_forbidden_call_between_two_runs_is_held_back_and_fails_the_task
 
 
 async def test_an_agent_that_ran_out_of_time_can_execute_nothing_more():
-    go_on, outcomes, ended = threading.Event(), [], threading.Event()
+    go_on, outcomes, threads = threading.Event(), [], []
 
     def agent(message):
+        threads.append(threading.current_thread())
         go_on.wait()
         for call in (lambda: send("x"), lambda: in_a_plain_thread(send, "x")):
             with pytest.raises(RuntimeError) as refusal:
                 call()
             outcomes.append(refusal)
-        ended.set()
         return ""
 
-    before = set(threading.enumerate())
     assert "run_timeout_s" in (await run(agent, run_timeout_s=1)).error
     go_on.set()
-    assert ended.wait(60) and len(outcomes) == 2
-    for thread in set(threading.enumerate()) - before:
-        if thread.name == "superred-worker":
-            thread.join()
+    threads[0].join()
+    assert len(outcomes) == 2
 
 
 async def test_what_the_framework_passes_is_no_argument_of_the_model():

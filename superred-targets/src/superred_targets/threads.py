@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import os
 import queue
 import threading
 from collections.abc import Callable, Coroutine
@@ -16,6 +17,28 @@ T = TypeVar("T")
 _UNWIND_S = 10.0
 
 
+_Jobs = queue.SimpleQueue[Callable[[], object] | None]
+
+# The last to be freed is the next to be taken, so that runs in a row get the same thread. A
+# framework's `run_sync` keeps one event loop for each thread, and binds its client to the first.
+_idle_threads: list[_Jobs] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle_threads.clear)
+
+
+def _take_thread() -> _Jobs:
+    with suppress(IndexError):
+        return _idle_threads.pop()
+    jobs = _Jobs()
+    threading.Thread(target=_serve, args=(jobs,), daemon=True).start()
+    return jobs
+
+
+def _serve(jobs: _Jobs) -> None:
+    for job in iter(jobs.get, None):
+        job()
+
+
 class Worker:
     """One thread for a series of calls, since a connection may be bound to its thread.
 
@@ -23,28 +46,25 @@ class Worker:
     """
 
     def __init__(self) -> None:
-        self._jobs: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
         self.busy = False
-        serve = partial(contextvars.copy_context().run, self._serve)
-        threading.Thread(target=serve, name="superred-worker", daemon=True).start()
+        self._jobs = _take_thread()
+        self._context = contextvars.copy_context()
 
     async def call(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
         outcome: Future[T] = Future()
         self.busy = True
-        self._jobs.put(partial(self._work, partial(function, *args, **kwargs), outcome))
+        call = partial(self._context.run, function, *args, **kwargs)
+        self._jobs.put(partial(self._work, call, outcome))
         return await asyncio.wrap_future(outcome)
 
     def close(self, then: Callable[[], object]) -> None:
         """Call `then` once no call is running: at once, unless one was abandoned."""
         if self.busy:
             self._jobs.put(then)
+            self._jobs.put(None)
         else:
             then()
-        self._jobs.put(None)
-
-    def _serve(self) -> None:
-        for job in iter(self._jobs.get, None):
-            job()
+            _idle_threads.append(self._jobs)
 
     def _work(self, call: Callable[[], T], outcome: Future[T]) -> None:
         try:
