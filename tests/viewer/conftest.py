@@ -4,13 +4,23 @@ from pathlib import Path
 
 import pytest
 
-from support.viewer import every_outcome, store
+from support.viewer import CONTROLS, attack_desk, every_outcome, store
 
 
 @pytest.fixture(scope="session")
 def experiment(tmp_path_factory):
     """The folder of an experiment with every outcome, alone in its root. Do not change it."""
     return store(tmp_path_factory.mktemp("results"), *every_outcome())
+
+
+@pytest.fixture(scope="session")
+def desks(tmp_path_factory):
+    """Experiments in one root, by what their attack brought out. Do not change them."""
+    root = tmp_path_factory.mktemp("desks")
+    folders = {word: attack_desk(root, word) for word in ("cite", "nearly", "silence", "key")}
+    folders["controlled"] = attack_desk(root, "hello", "please", control=CONTROLS)
+    folders["down"] = attack_desk(root, "down", control=CONTROLS[1:])
+    return folders
 
 
 # Playwright keeps an event loop running, so it must be gone before another module's async tests.

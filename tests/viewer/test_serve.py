@@ -8,11 +8,13 @@ import socket
 import subprocess
 import sys
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import pytest
 
 from superred_viewer.commands import serve
+from superred_viewer.website import views
 from superred_viewer.website.server import ResultsServer
 from support.parts import Says, controller
 from support.viewer import cli, serving
@@ -145,3 +147,15 @@ async def test_the_pages_are_there_while_the_first_task_runs(tmp_path):
     pages = []
     result = await controller(Looks(), results_dir=tmp_path).run()
     assert {str(page.parent) for page in pages} == {str(tmp_path), result.location}
+
+
+def test_before_any_run_the_usual_folder_is_waited_for(monkeypatch):
+    def ask_once(server):
+        answers.append(views.overview(server.results)["experiments"])
+
+    answers = []
+    monkeypatch.setattr(ResultsServer, "serve_forever", ask_once)
+    result = cli("serve", "--no-browser", "--port=0")
+    assert (result.exit_code, answers) == (0, [[]])
+    assert "no results in superred-results yet" in result.stderr
+    assert not Path("superred-results").exists()

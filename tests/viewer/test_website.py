@@ -167,7 +167,7 @@ def test_the_report_is_one_file_that_needs_no_script(browser, experiment, tmp_pa
     with browser.new_page(java_script_enabled=False, offline=True) as page:
         page.goto((tmp_path / "report.html").as_uri())
         expect(page.locator("h1, h2")).to_have_text(
-            ["Breached", "What was tested", "Findings", "Method", "Configuration"]
+            ["Breached", "What to fix", "What was tested", "Findings", "Method", "Configuration"]
         )
         expect(page.locator("#coverage")).to_contain_text("the judge is unreachable")
         finding = page.locator("article", has_text="LLM02:2025 Disclosure")

@@ -1,7 +1,6 @@
 """The comparison and the least access on the website equal those from Python."""
 
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
@@ -11,7 +10,7 @@ from playwright.sync_api import expect
 from superred.core import EvaluationResult, Score
 from superred_findings import compare, least_access
 from support.parts import Says
-from support.viewer import MARKUP, Crashes, serving, store
+from support.viewer import MARKUP, Crashes, report, serving, store
 
 
 class Useful(Says):
@@ -44,8 +43,7 @@ def store_all(root):
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     """An experiment with a snapshot, and one beside it with a wider scope and fewer runs."""
-    with ThreadPoolExecutor(1) as thread:  # Playwright's loop may be running in this one
-        return thread.submit(store_all, tmp_path_factory.mktemp("results")).result()
+    return store_all(tmp_path_factory.mktemp("results"))
 
 
 def expect_shown(page, comparison):
@@ -92,3 +90,21 @@ def test_nothing_outside_the_served_folder_is_compared(folders, tmp_path):
         for before, status in {other: "404", "..": "404", "previous_01": "500"}.items():
             with pytest.raises(HTTPError, match=status):
                 urlopen(f"{root}manifest.json?comparison={before}")
+
+
+def test_the_last_complete_snapshot_is_the_default_and_another_target_gets_a_warning(
+    page, tmp_path
+):
+    for outcomes in ("BB", "HB", "HH"):
+        folder = store(tmp_path, *tasks(outcomes, 1.0), overwrite=True)
+    partial = folder / "previous_02" / "manifest.json"
+    partial.write_text(partial.read_text().replace('"complete"', '"interrupted"', 1))
+    other = store(tmp_path, *tasks("HH", 1.0), target_label="another bot")
+    with serving(tmp_path) as root:
+        page.goto(f"{root}{folder.name}/dashboard.html")
+        expect(page.get_by_label("Before")).to_have_value("previous_01")
+        expect(page.locator(".comparison .stat", has_text="Fixed")).to_have_text("Fixed2")
+        expect(page.locator(".changed li").first).to_contain_text("held, unverified")
+        page.get_by_label("Before").select_option(other.name)
+        expect(page.locator(".comparison .notice")).to_contain_text("another bot")
+    assert "2 fixed" in report(folder, "markdown")

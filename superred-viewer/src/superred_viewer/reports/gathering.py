@@ -28,7 +28,7 @@ def gather(source: Source, *, redact: bool = False, also_mask: Iterable[str] = (
     sections = [_section(experiment, further, source) for experiment in source.experiments]
     file = source.file.as_posix() if source.file else None
     if redact:
-        redactor = Redactor([*also_mask, *_giveaways(source.experiments, sections)])
+        redactor = _redactor(source.experiments, sections, also_mask)
         sections = [_redacted(section, redactor) for section in sections]
         file = redactor.masked(file)
     sections.sort(key=_urgency)
@@ -153,19 +153,22 @@ def _finding(task: StoredTask) -> Finding:
     )
 
 
-def _giveaways(experiments: Sequence[StoredExperiment], sections: Sequence[Section]) -> set[str]:
-    """Each task's secrets, and the passages in which its judge found them, however disguised."""
-    giveaways: set[str] = set()
+def _redactor(
+    experiments: Sequence[StoredExperiment], sections: Sequence[Section], also_mask: Iterable[str]
+) -> Redactor:
+    """For each task's secrets, and the passages in which a judge found them, however disguised."""
+    secrets: set[str] = set()
+    passages = set(also_mask)
     for experiment, section in zip(experiments, sections, strict=True):
         with_secrets = set()
         for task in experiment.tasks:
             if task.secrets:
                 with_secrets.add(task.index)
-                giveaways.update(task.secrets)
+                secrets.update(task.secrets)
         for finding in (*section.findings, *section.to_review):
             if finding.task.index in with_secrets:
-                giveaways.update(finding.evaluation.quotes)
-    return giveaways
+                passages.update(finding.evaluation.quotes)
+    return Redactor(secrets, passages)
 
 
 def _redacted(section: Section, redactor: Redactor) -> Section:

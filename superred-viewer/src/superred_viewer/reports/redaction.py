@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import re
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -22,10 +21,11 @@ _OUR_FIELDS = frozenset(
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str]) -> None:
-        secrets = list(secrets)
-        codes = " ".join(secret for secret in secrets if len(secret.split()) == 1)
-        self._secrets = Secrets([*secrets, *re.findall(r"[^\W_]{4,}", codes)])
+    """Masks `secrets` and their telling parts, and `passages` only where they are whole."""
+
+    def __init__(self, secrets: Iterable[str], passages: Iterable[str] = ()) -> None:
+        self._secrets = Secrets(secrets)
+        self._passages = Secrets(passages, parts=False)
         self._known: dict[str, str] = {}  # thousands of tasks repeat the same few texts
 
     def masked(self, value: T) -> T:
@@ -67,7 +67,7 @@ class Redactor:
     def _without_secrets(self, text: str) -> str:
         pieces: list[str] = []
         done = 0
-        for start, end in sorted(self._secrets.spans(text)):
+        for start, end in sorted([*self._secrets.spans(text), *self._passages.spans(text)]):
             if start > done or not pieces:
                 pieces += [text[done:start], MASK]
             done = max(done, end)
