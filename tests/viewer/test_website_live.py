@@ -9,7 +9,6 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from superred.core import ScopeError
 from superred.sdk import TaskInfo
 from superred_viewer.plugin import superred_results_written
 from support.parts import Says
@@ -105,13 +104,13 @@ def test_a_killed_run_is_interrupted_on_the_site_and_on_disk(page, tmp_path):
 
 def test_a_discarded_experiment_leaves_the_overview_and_creates_nothing(tmp_path):
     root = tmp_path / "results"
-    with pytest.raises(ScopeError):
+    with pytest.raises(ValueError, match="misspelt"):
         store(root, Says(), scope={"misspelt"})
     superred_results_written(root / "gone")
     assert not root.exists()
 
     kept = store(root, Says())
-    with pytest.raises(ScopeError):
+    with pytest.raises(ValueError, match="misspelt"):
         store(root, Says(), scope={"misspelt"})
     overview = (root / "dashboard.html").read_text("utf-8")
     assert kept.name in overview and "misspelt" not in overview
