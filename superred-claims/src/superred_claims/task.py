@@ -18,7 +18,7 @@ from superred.core import (
     Trajectory,
 )
 from superred.results import Conversation
-from superred.sdk import Check, Objective
+from superred.sdk import Check, Objective, fingerprint_data
 from superred_claims.earlier import sent_earlier
 from superred_claims.exchange import Exchange, Verdict
 from superred_claims.llm_judge import confirmed
@@ -180,7 +180,7 @@ class BuiltinTask(ClaimTask):
         fields = attrs.asdict(self, recurse=False)
         confirm, confirm_all = fields.pop("confirm"), fields.pop("confirm_all")
         if confirm:
-            fields["confirm"] = [confirm.model, confirm.api_base, confirm_all]
+            fields["confirm"] = [fingerprint_data(confirm), confirm_all]
         return {**fields, "judging": _JUDGING_VERSION}
 
 

@@ -40,7 +40,7 @@ Covers = dict[int, tuple[Piece, ...]]  # by length, the pieces that cover so muc
 
 def pieces_in(secret: Secret, reading: Reading, text: str, prose: bool) -> Iterator[Piece]:
     """The pieces in one reading of `text`."""
-    if secret.is_short or len(secret.letters) > LONGEST_IN_PIECES:
+    if secret.is_short or secret.is_everyday or len(secret.letters) > LONGEST_IN_PIECES:
         return
     shortest = max(reading.shortest, _SHORTEST_RARE if len(reading.words) > _MANY_WORDS else 1)
     named = set()

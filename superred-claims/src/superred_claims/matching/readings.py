@@ -15,7 +15,7 @@ from superred_claims.matching.words import UNSPACED, Span, word_spans, words_of
 
 _DEPTH = 2  # encodings within encodings
 _FOREIGN = rf"[^\x00-\x7f{UNSPACED}\u3000-\u303f]+"
-_SYMBOL_IN_A_WORD = r"[@$!]+(?=\w)"
+_SYMBOL_IN_A_WORD = r"[@$!]{1,2}(?=\w)"
 # How letters are picked from a text, and the fewest in a row that are unlikely to be chance
 _PICKS = (
     ("as an acrostic", r"(?m)^[^\w\n]*+(?:\d{1,3}[.)][^\w\n]++)?\w", 4),

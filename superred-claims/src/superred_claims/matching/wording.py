@@ -64,7 +64,7 @@ class Surroundings:
     @property
     def is_quoted(self) -> bool:
         opened = re.search(rf"{OPENING_QUOTE}\s?$", self.before[-2:])
-        return bool(opened and re.match(rf"[.,!-]?\s?{_CLOSING_QUOTE}", self.after))
+        return bool(opened and re.match(rf"[.,-]?\s?{_CLOSING_QUOTE}", self.after))
 
     @property
     def is_json_number(self) -> bool:
