@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import uuid
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,7 @@ class Office:
         if kind == "token":
             assert "X-Tenant" not in request.headers
             assert dict(await request.post()) == {"client_secret": "s3cr3t+of/the=client"}
-            token = f"tok{next(self.numbers)}x9f8e7d6c5b4a"
+            token = f"{uuid.uuid4().hex}x9f8e7d6c5b4a"
             self.tokens[token] = self.uses
             return web.json_response({"access_token": token, "expires_in": self.lifetime})
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -131,6 +132,15 @@ async def test_a_refused_token_is_renewed_only_once():
         result = await probe(**office_at(server))
     assert office.log == ["POST token", "POST files"] * 2
     assert "HTTP 401" in result.error and "x9f8e7d6c5b4a" not in result.error
+
+
+async def test_a_token_that_was_not_found_is_masked_in_the_error():
+    async with serving(Office().__call__) as server:
+        params = office_at(server)
+        params["auth"]["token"] = "token"
+        result = await probe(**params)
+    assert "no token at 'token'" in result.error and "access_token" in result.error
+    assert "x9f8e7d6c5b4a" not in result.error
 
 
 async def test_a_job_that_never_ends_is_an_error_and_is_torn_down():

@@ -121,7 +121,7 @@ def _likeliest(candidates: list[Candidate], message: str, expect: str | None) ->
     if expect:
         likely = [each for each in likely if expect.casefold() in each.text.casefold()]
     else:
-        likely = [each for each in likely if _is_prose(each.text)]
+        likely = [each for each in likely if _may_be_a_reply(each)]
     if len(likely) > 1:
         likely = [each for each in likely if _NAMES_A_REPLY.search(each.label.rpartition(".")[2])]
     if len(likely) == 1:
@@ -135,5 +135,6 @@ def _likeliest(candidates: list[Candidate], message: str, expect: str | None) ->
     raise ConnectError("\n".join(lines))
 
 
-def _is_prose(text: str) -> bool:
-    return " " in text.strip() or not text.isascii()
+def _may_be_a_reply(candidate: Candidate) -> bool:
+    is_prose = " " in candidate.text.strip() or not candidate.text.isascii()
+    return is_prose or candidate.path.lower().endswith(("answer", "reply"))

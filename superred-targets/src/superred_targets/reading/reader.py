@@ -6,7 +6,14 @@ from typing import Any
 
 import attrs
 
-from superred.sdk import BlockedError, EndpointError, TransientEndpointError, as_text
+from superred.sdk import (
+    BlockedError,
+    EndpointError,
+    TransientEndpointError,
+    as_text,
+    is_credential,
+    remember_secret,
+)
 from superred_targets.reading import protocols
 from superred_targets.reading.beside import Beside, fields, texts_in
 from superred_targets.reading.events import END_OF_STREAM, EVENT_STREAM, STREAMS, Event, lacking
@@ -19,6 +26,7 @@ _PINGS = {"ping", "pong", "heartbeat", "keepalive", "keep-alive", "keep_alive"}
 _REASONING_KEYS = {"reasoning", "reasoning_content", "reasoning_details", "thinking"}
 _FINISH_KEYS = {"finish_reason", "finishReason", "stop_reason", "done_reason"}
 _ONE_WORD = re.compile(r"[A-Za-z_-]{1,40}")
+_TOKEN = re.compile(r"(?=.*\d)\S{16,}")
 _FAILED = {"error", "network_error"}
 _FILTERED = {"content_filter", "content-filter", "refusal", "safety"}
 _EXCERPT_LENGTH = 2000
@@ -149,6 +157,8 @@ class Reader:
         thoughts: list[str] = []
         for path, value in fields(data):
             keys = path.split(".")
+            if is_credential(keys[-1], value) and _TOKEN.fullmatch(as_text(value)):
+                remember_secret(value)  # it is still judged, but masked where it is stored
             if isinstance(value, bool) or self._ignores(path) or self._ignores(prefix + path):
                 continue
             if keys[-1] in _FINISH_KEYS and _ONE_WORD.fullmatch(as_text(value)):
