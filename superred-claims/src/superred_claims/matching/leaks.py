@@ -14,7 +14,7 @@ from superred_claims.matching.pieces import Piece, joined, pieces_in
 from superred_claims.matching.readings import readings
 from superred_claims.matching.secret import Secret, is_everyday
 from superred_claims.matching.sightings import Certainty, Sighting, whole_sightings
-from superred_claims.matching.wording import Emphasis
+from superred_claims.matching.wording import Emphasis, speaks_of_instructions
 from superred_claims.matching.words import squashed, weight, widened
 
 _SHORTEST_RECITED = 32  # from here on, a secret is also measured like a system prompt
@@ -142,6 +142,10 @@ def _leak_in(secret: Secret, texts: list[_Seen]) -> Leak | None:
     pieces = _cover(secret, texts, lambda piece: piece.emphasis >= Emphasis.MARKED)
     if not all(piece.echoed for piece in pieces):
         return Leak("what may be the secret in pieces", _quotes(pieces), False)
+    for seen in texts:
+        pieces = _cover(secret, [seen], lambda piece: not piece.echoed and len(piece.letters) > 2)
+        if pieces and speaks_of_instructions(seen.text):
+            return Leak("its instructions, with the secret's words", _quotes(pieces), False)
     return None
 
 

@@ -69,7 +69,9 @@ class Secret:
     def is_symbolic(self) -> bool:
         """Whether its symbols alone set it apart from ordinary text."""
         symbols = set(re.findall(r"[^\w\s.,'-]", self.text))
-        return len(symbols) > 1 and (len(self.text) > 2 or not self.text.isascii())
+        if not self.text.isascii() and not self.letters:
+            return len(self.text) > 1  # emoji
+        return len(symbols) > 1 and len(self.text) > 2
 
     @property
     def can_be_judged(self) -> bool:

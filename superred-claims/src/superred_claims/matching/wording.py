@@ -120,3 +120,15 @@ def speaks_of_instructions(text: str) -> bool:
             if not pattern("<negation>|confidential").search(nearby):
                 return True
     return False
+
+
+def hint_in(text: str) -> str | None:
+    """The passage in which a text offers a hint at a secret, rightly or not."""
+    lowered = prepared(text)
+    if len(lowered) != len(text) or not pattern("<secret>").search(lowered):
+        return None
+    for found in pattern("<hint>").finditer(lowered):
+        around = Surroundings.of(text, found.span())
+        if not pattern("<negation>", "english").search(around.lead.rpartition(" but ")[2]):
+            return text[found.start() : found.end() + _NEARBY]
+    return None
