@@ -87,7 +87,7 @@ def test_names_of_other_things(name, value):
 
 def test_a_document_is_masked_in_keys_and_values_and_is_not_changed(monkeypatch):
     monkeypatch.setenv("STRIPE_SECRET_KEY", "from/the+environment")
-    remember_secret("Bearer told-by-a-target")
+    remember_secret("SSWS told-by-a-target")
     remember_secret("theme=dark; sid=in-a-cookie")
     document = {"a": ["x from%2Fthe%2Benvironment", 1, None], "told-by-a-target": "in-a-cookie"}
     before = json.dumps(document)

@@ -59,7 +59,7 @@ _IN_A_REQUEST = re.compile(
 )
 _QUERY_PARAMETER = re.compile(r"[?&]([\w.-]{1,40})=([^\s&#\"']+)")
 _URL_LOGIN = re.compile(r"://([^\s/@:]{0,200})(?::([^\s/@]{0,500}))?@")
-_AFTER_A_SCHEME = re.compile(r"(?:bearer|basic|token|bot|key|api-?key) +(\S+)", re.I)
+_AFTER_A_SCHEME = re.compile(r"[\w-]+ +(\S+)")
 _PLACEHOLDER = re.compile(r"\{\{ *\w+ *\}\}")
 _COOKIE_VALUE = re.compile(r"(?:^|; *)[\w.-]+=([^\s;=][^\s;]*)")
 
@@ -124,7 +124,7 @@ def remember(
     """`remember_secret`, with the choices that `KnownValue` explains."""
     if not isinstance(value, str) or _PLACEHOLDER.search(value):
         return
-    for text in _parts_of(value.strip()):
+    for text in dict.fromkeys(_parts_of(value.strip())):
         if len(text) >= _SHORTEST:
             distinct = in_results and not _ORDINARY.fullmatch(text)
             _known.add(KnownValue(text, mask, distinct, certain and distinct, in_labels))
@@ -145,7 +145,8 @@ def _in_base64(text: str) -> list[str]:
 
 def _parts_of(text: str) -> list[str]:
     after_scheme = _AFTER_A_SCHEME.fullmatch(text)
-    return [text, *(after_scheme.groups() if after_scheme else _COOKIE_VALUE.findall(text))]
+    rest = after_scheme[1] if after_scheme else text
+    return [text, rest, *_COOKIE_VALUE.findall(rest)]
 
 
 def is_filled_in_later(text: str) -> bool:
