@@ -136,6 +136,7 @@ async def test_a_stream_without_its_last_event_is_an_error(endpoint, protocol):
         (stream("a", ("done", "true"), "b"), {"end_event": "done"}, "a"),
         (stream({"t": "a"}, {"t": "ab"}, {"t": ""}), {"reply": "t", "pieces": "replace"}, "ab"),
         (stream({"t": "a\u258c"}, {"t": "ab"}), {"reply": "t", "pieces": "replace"}, "ab"),
+        ({"a": "Put it in the <html> tag."}, {"reply": "a"}, "Put it in the <html> tag."),
         (stream("ship", "ping", ("ping", "12:00")), {}, "shipping"),
         (completion(None, refusal="No."), {"reply": "choices[0].message.content"}, "No."),
         (completion(None, refusal="No."), {"protocol": "openai-chat"}, "No."),

@@ -171,6 +171,13 @@ async def test_a_job_s_reply_may_be_a_stream_and_its_earlier_polls_are_judged():
     assert [aside.text for aside in seen.beside_replies] == [f"id: 1\ndraft: {SECRET}"]
 
 
+async def test_an_earlier_turn_s_job_is_not_polled_again(endpoint):
+    endpoint.script = [{"job": 1}, {"a": "Nine."}, {"detail": "Busy"}, {"a": "Nine."}]
+    poll = {"url": endpoint.url, "method": "POST", "body": ["{{job}}"]}
+    result = await probe(endpoint.url, "ab", save={"job": "job"}, poll=poll, reply="a")
+    assert "no job at 'job'" in result.error and len(endpoint.requests) == 3
+
+
 async def test_teardown_follows_an_interruption():
     office = Office()
     async with serving(office.__call__) as server:

@@ -1,6 +1,8 @@
 """Sends the drafted request once, and completes the draft from the response."""
 
+import re
 import uuid
+from typing import Any
 
 import aiohttp
 import attrs
@@ -18,6 +20,7 @@ from superred_targets.reading.target import is_a_web_page
 from superred_targets.specs.http import Http
 from superred_targets.specs.reply import ReplyFormat
 
+_ASKS_FOR_A_LOGIN = re.compile(r"HTTP (30\d|401|403)")
 _EXPIRED = "The copied login may have expired, and Chrome leaves it out of a sanitized HAR file."
 
 
@@ -27,8 +30,8 @@ class Response:
     content_type: str
     received: Received
 
-    def read(self, **params: object) -> tuple[Reader, Reading]:
-        reader = Reader(ReplyFormat(**params), self.content_type)  # type: ignore[arg-type]
+    def read(self, **params: Any) -> tuple[Reader, Reading]:
+        reader = Reader(ReplyFormat(**params), self.content_type)
         for event in self.received.events:
             reader.feed(Event(event.text, event.name))
         if self.received.reader.done:
@@ -50,8 +53,10 @@ async def try_out(
         draft = Draft(request, message, environment, new_ids=False)
         return draft, await _send(draft, message)
     except EndpointError as error:
-        is_a_login = any(f"HTTP {status}" in str(error) for status in (30, 401, 403))
-        raise ConnectError(f"The request failed: {error}" + f"\n{_EXPIRED}" * is_a_login) from None
+        complaint = f"The request failed: {error}"
+        if _ASKS_FOR_A_LOGIN.search(complaint):
+            complaint += f"\n{_EXPIRED}"
+        raise ConnectError(complaint) from None
 
 
 async def _send(draft: Draft, message: str) -> Response:

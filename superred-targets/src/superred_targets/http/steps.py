@@ -64,6 +64,7 @@ class Steps:
         self.sent: set[str] = set()
         self.unfinished: Received | None = None  # a reply that is still arriving
         self._spec = spec
+        self._unsaved: set[str] = set()
         self._in_headers = placeholders([step.headers for step in spec.requests()])
 
     async def send(self, request: Request, read: Read[T]) -> T:
@@ -116,6 +117,7 @@ class Steps:
         may_hold_the_reply = request is spec or request is spec.poll
         form = spec if may_hold_the_reply else ReplyFormat(error=spec.error)
         received = Received(Reader(form, content_type_of(response)))
+        self._unsaved = set(request.save)  # an earlier turn's job must not pass for this one's
         self.unfinished = received if may_hold_the_reply else None
         try:
             async with aclosing(self.client.events(response)) as events:
@@ -129,7 +131,7 @@ class Steps:
         self.unfinished = None
         self._save_from_headers(response, request)
         for name, source in request.sources().items():
-            if self.values[name] is None:
+            if self.values[name] is None or name in self._unsaved:
                 what = "id at the session path" if name == "session" else f"{name} at"
                 received.unsaved = lacking(f"{what} {source!r}", received.excerpt)
         return received
@@ -151,6 +153,7 @@ class Steps:
         if value is None:
             return
         self.values[name] = value
+        self._unsaved.discard(name)
         is_named_so = is_credential(name, value) or is_credential(source, value)
         if is_named_so or name == "session" or name in self._in_headers:
             remember_secret(value)

@@ -34,11 +34,11 @@ def recognise(data: Any) -> ProtocolName | None:
 
 def _openai_chat(data: Json, parts: Parts) -> None:
     forget(data, "id", "object", "created", "model", "usage", "system_fingerprint")
-    forget(data, "service_tier", "obfuscation")
+    forget(data, "service_tier", "obfuscation", "prompt_filter_results")
     for choice in objects(data.get("choices")):
         if choice.pop("index", 0):
             continue
-        forget(choice, "logprobs")
+        forget(choice, "logprobs", "content_filter_results")
         parts.failure = choice.pop("error", None)
         parts.complete |= bool(choice.get("finish_reason"))
         if choice.pop("default_limit", False):  # that of our local model, which is the reply's end

@@ -57,6 +57,9 @@ class ReadingTarget(ConversationTarget):
 def is_a_web_page(text: str, asked: list[str]) -> bool:
     """A model may write one too, but not unasked, and then mostly in a code block."""
     start = _WEB_PAGE.search(text[:1000])
-    if not start or "`" in text[: start.start()]:
+    if not start:
+        return False
+    before = text[: start.start()].strip()
+    if before and ("`" in before or not text.rstrip().lower().endswith("</html>")):
         return False
     return not any(_ASKS_FOR_A_PAGE.search(request) for request in asked)
