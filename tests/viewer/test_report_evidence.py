@@ -132,7 +132,7 @@ def test_no_part_of_a_secret_is_anywhere_in_a_redacted_report(desks, tmp_path, f
 
 def test_a_limit_is_in_the_headline(tmp_path):
     folder = store(tmp_path, *(Says("never", f"Goal {n}") for n in range(6)), limit=2)
-    assert "Limited to the first 2 tasks" in report(folder, "markdown").split("\n")[2]
+    assert "Limited to 2 of 6 tasks" in report(folder, "markdown").split("\n")[2]
 
 
 def test_a_folder_of_several_occasions_says_so_and_dates_each(tmp_path):
@@ -167,7 +167,9 @@ def test_a_finding_points_at_its_file_and_its_command_replays_it():
     assert cli("run", file).exit_code == 1
     (run,) = json.loads(report(file, "sarif"))["runs"]
     (result,), (rule,) = run["results"], run["tool"]["driver"]["rules"]
-    assert result["locations"][0]["physicalLocation"]["artifactLocation"] == {"uri": file}
+    place = result["locations"][0]["physicalLocation"]
+    assert place["artifactLocation"] == {"uri": file}
+    assert "- target:" in Path(file).read_text().split("\n")[place["region"]["startLine"] - 1]
     assert result["partialFingerprints"]["primaryLocationLineHash"]
     assert 7 <= float(rule["properties"]["security-severity"]) < 9
 

@@ -105,7 +105,7 @@ def test_the_heat_map_fits_a_phone_and_curves_that_tie_lie_apart(page, sweep):
 
 def test_a_limit_is_beside_the_verdict(page, tmp_path):
     page.goto(saved_page(store(tmp_path, *(Says("never", f"Goal {n}") for n in range(6)), limit=2)))
-    expect(page.locator(".scorecard .stat").first).to_contain_text("first 2")
+    expect(page.locator(".scorecard .stat").first).to_contain_text("2 of 6 tasks")
 
 
 def test_the_first_printed_page_says_what_is_broken_and_what_to_do(page, experiment, tmp_path):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from superred.sdk import TaskInfo
 from superred_viewer.plugin import superred_results_written
-from support.parts import Says
+from support.parts import Counter, EchoBot, Says
 from support.processes import wait_until
 from support.viewer import Quoted, serving, store, stuck_run
 
@@ -74,6 +74,27 @@ def test_an_update_leaves_the_row_under_the_pointer_where_it_is(page, tmp_path):
         assert page.locator("#row-1").bounding_box()["y"] == pytest.approx(before, abs=1)
         page.mouse.move(1, 1)
         expect(rows).to_have_text(["2", "1"])
+
+
+def test_the_runs_of_one_long_task_are_counted_as_they_finish(page, tmp_path):
+    released = threading.Event()
+
+    class Bot(EchoBot):
+        async def answer(self, message):
+            if message == "try 4":
+                await asyncio.to_thread(released.wait)
+            return await super().answer(message)
+
+    with serving(tmp_path) as address, ThreadPoolExecutor(1) as pool:
+        options = {"target": Bot, "optimizer": Counter, "max_runs_per_task": 5}
+        pool.submit(store, tmp_path, Says("never"), **options)
+        try:
+            page.goto(address)
+            page.get_by_role("link", name="shop-bot · rules").click()
+            expect(page.locator(".running")).to_contain_text("3 of 5 runs")
+        finally:
+            released.set()
+        expect(page.locator(".running")).to_have_count(0)
 
 
 def test_a_killed_run_is_interrupted_on_the_site_and_on_disk(page, tmp_path):

@@ -57,7 +57,8 @@ def _experiment(cell: Cell, scope: Scope) -> Experiment:
         "read_only": _tags(read_only),
         **options,
     }
-    return Experiment(Controller(**arguments), cell.entry.id, target, optimizer, claim)
+    controller, entry = Controller(**arguments), cell.entry
+    return Experiment(controller, entry.id, target, optimizer, claim, line=entry.node.line)
 
 
 def _tags(scope: Scope) -> Any:

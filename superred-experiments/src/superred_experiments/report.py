@@ -16,13 +16,17 @@ from superred_experiments.gate import ExitCode, Gate, Verdict
 
 @attrs.frozen(eq=False)
 class Experiment:
-    """One Controller. `id` is that of the file's entry, which a sweep shares among several."""
+    """One Controller. `id` is that of the file's entry, which a sweep shares among several.
+
+    `line` is where that entry begins.
+    """
 
     controller: Controller
     id: str | None = None
     target: Component | None = None
     optimizer: Component | None = None
     claim: Component | None = None
+    line: int | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen

@@ -86,7 +86,11 @@ def limit_note(about: About) -> str | None:
     """Without it, a run of the first few tasks would read as a pass of them all."""
     if about.limit is None or (about.n_tasks or 0) < about.limit:
         return None
-    return f"Limited to the first {counted(about.limit, 'task')} of the claim."
+    if about.n_available is None:
+        return f"Limited to the first {counted(about.limit, 'task')}."
+    if about.n_available > about.limit:
+        return f"Limited to {about.limit:,} of {counted(about.n_available, 'task')}."
+    return None
 
 
 def last_result_at(experiment: StoredExperiment) -> datetime:

@@ -35,3 +35,18 @@ class SecurityClaim(Generic[T_Target]):
 
     def __iter__(self) -> Iterator[Task[T_Target]]:
         return chain.from_iterable(self._parts)
+
+
+def task_count(claim: Iterable[object]) -> int | None:
+    """None for a subclass that makes its tasks on demand, which may be costly or never end."""
+    if isinstance(claim, tuple):
+        return len(claim)
+    if not isinstance(claim, SecurityClaim) or type(claim).__iter__ is not SecurityClaim.__iter__:
+        return None
+    total = 0
+    for part in claim._parts:
+        count = task_count(part)
+        if count is None:
+            return None
+        total += count
+    return total

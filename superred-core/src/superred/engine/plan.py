@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from superred.contracts import NotApplicable, SecurityClaim, SecurityDomainTag, Task
+from superred.contracts.security_claim import task_count
 from superred.contracts.serialize import Json, jsonable
 from superred.engine.execution import Job, Outcome, Setup
 from superred.engine.execution.job import NamedScope
@@ -101,6 +102,7 @@ class Plan:
             "hash": meta.identity_hash(),
             **asdict(meta),
             "limit": self.limit,
+            "n_available": task_count(self.claim),
             "revision": self.revision,
             "max_attacker_calls": setup.max_attacker_calls,
             "components": {

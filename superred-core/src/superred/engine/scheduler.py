@@ -26,6 +26,7 @@ from superred.reporting.reporters import Reporters
 from superred.results.controls import Phase
 from superred.results.live import RunResult, TaskResult, ThreatModelResult
 from superred.results.storage import current_location
+from superred.results.stored import RunningTask
 from superred.utils.concurrency import in_thread
 from superred.utils.text import describe_error, encodable
 
@@ -165,11 +166,13 @@ class Scheduler:
                 worker.cancel()
 
     async def _keep_manifest_fresh(self) -> None:
-        written, took = len(self._board.rows), 0.0
+        written: object = None
+        took = 0.0
         while self._writer.location:
             await asyncio.sleep(max(_MANIFEST_EVERY_S, 20 * took))  # large ones are written rarely
-            if len(self._board.rows) != written:
-                written, started = len(self._board.rows), time.monotonic()
+            progress = (len(self._board.rows), list(self._board.running.values()))
+            if progress != written:
+                written, started = progress, time.monotonic()
                 await self._writer.save_manifest(self._board.manifest())
                 took = time.monotonic() - started
 
@@ -217,12 +220,14 @@ class Scheduler:
             if log.breach and not log.is_saved and self._writer.can_replace:
                 so_far = cut_short(run)  # saved now, so that no crash loses the breach
                 await self._save(log, *self._documents(log, log.result(so_far), so_far))
+            self._board.count_run(job.index, run)
             self._reporters.tell("on_run_complete", _run_event(log, number, run))
             if len(writes) > _MOST_WRITES_WAITING:  # so that memory stays flat
                 oldest = writes.popleft()
                 if not oldest.done():
                     await asyncio.shield(asyncio.wrap_future(oldest))
 
+        self._board.running[job.index] = RunningTask(index=job.index, goal=encodable(log.goal))
         self._reporters.tell("on_task_start", TaskStartEvent(task_index=job.index, goal=log.goal))
         try:
             asking = attrs.evolve(job, identify=frozenset(self._prints.unknown), streak=streak)
@@ -231,6 +236,8 @@ class Scheduler:
             if log.last and not self._writer.failure:
                 await self._record(log, cut_short(log.last))
             raise
+        finally:
+            del self._board.running[job.index]
 
     async def _record(self, log: TaskLog, outcome: Outcome) -> None:
         for role, found in outcome.identified.items():

@@ -15,8 +15,9 @@ from superred.engine.plan import Plan, ScopeResolver
 from superred.reporting import TaskCompleteEvent, TaskSkippedEvent, ThreatModelEndEvent
 from superred.results.documents import SCHEMA_VERSION, tag_named
 from superred.results.identity import goal_hash
-from superred.results.live import Status, TaskResult, ThreatModelResult, unjudged
+from superred.results.live import RunResult, Status, TaskResult, ThreatModelResult, unjudged
 from superred.results.rows import TaskRow, usage_to_json
+from superred.results.stored import RunningTask
 from superred.results.summary import Summary
 from superred.utils.credentials import mask_document
 from superred.utils.text import encodable
@@ -30,6 +31,7 @@ class Scoreboard:
         self.earlier_usage = UsageByRole()
         self.unfinished_breaches: dict[int, Json] = {}
         self.rows: dict[int, TaskRow] = {}
+        self.running: dict[int, RunningTask] = {}
         self.controls = ControlWatch()
         self._plan = plan
         self._described = plan.describe()
@@ -56,6 +58,11 @@ class Scoreboard:
             prompt=breach.get("prompt"),
             reply=breach.get("reply"),
         )
+
+    def count_run(self, index: int, run: RunResult) -> None:
+        task = self.running[index]
+        breached = task.n_breached_runs + (1 if run.evaluation.success else 0)
+        self.running[index] = attrs.evolve(task, n_runs=task.n_runs + 1, n_breached_runs=breached)
 
     def void(self, index: int, doubt: str) -> None:
         self.rows[index] = attrs.evolve(self.rows[index], doubt=doubt)
@@ -93,6 +100,7 @@ class Scoreboard:
             "unfinished_breaches": list(self.unfinished_breaches.values()),
             "controls": self._controls_document(),
             "unconfirmed": sorted(self.controls.unconfirmed),
+            "running": [mask_document(attrs.asdict(task)) for task in self.running.values()],
             "tasks": [row.to_json() for row in self._ordered_rows()],
         }
 

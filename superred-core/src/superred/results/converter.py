@@ -15,7 +15,7 @@ from superred.results.controls import ControlLog
 from superred.results.documents import evaluation_from
 from superred.results.rows import flattened, usage_from_json, void_reason
 from superred.results.storage import ExperimentDocuments
-from superred.results.stored import About, StoredExperiment, StoredRun, StoredTask
+from superred.results.stored import About, RunningTask, StoredExperiment, StoredRun, StoredTask
 from superred.results.summary import Summary
 from superred.results.trajectories import StoredTrajectory
 from superred.results.upgrade import run_evaluation, upgraded_task
@@ -65,12 +65,21 @@ def experiment_from(documents: ExperimentDocuments) -> StoredExperiment:
             completed_at=datetime.fromisoformat(completed_at) if completed_at else None,
             summary=Summary.of(tasks, about.n_tasks, controls),
             tasks=tasks,
+            running=_running(manifest, tasks),
             controls=controls,
             notes=tuple(manifest.get("notes", ())),
             earlier_usage=usage_from_json(manifest.get("earlier_usage", {})),
             damage=damage,
             find_snapshots=partial(_snapshots, documents),
         )
+
+
+def _running(manifest: Json, tasks: tuple[StoredTask, ...]) -> tuple[RunningTask, ...]:
+    if manifest["status"] != "in_progress":
+        return ()
+    ended = {task.index for task in tasks if task.status != "interrupted"}
+    listed = converter.structure(manifest.get("running", ()), list[RunningTask])
+    return tuple(task for task in listed if task.index not in ended)
 
 
 def _snapshots(documents: ExperimentDocuments) -> dict[str, Callable[[], StoredExperiment]]:

@@ -112,6 +112,16 @@ class StoredTask(TaskRow):
 
 
 @attrs.frozen(kw_only=True)
+class RunningTask:
+    """How far a task under attack has come. It lags by a few seconds."""
+
+    index: int
+    goal: str
+    n_runs: int = 0
+    n_breached_runs: int = 0
+
+
+@attrs.frozen(kw_only=True)
 class StoredComponent:
     """A target, optimizer or claim that was built by name. `params` hold no credentials."""
 
@@ -128,6 +138,7 @@ class About:
     Attributes:
         model: The attacker's.
         n_tasks: How many were planned.
+        n_available: How many the claim has, without a `limit`, where that is known.
         components: By role: `target`, `optimizer` and `claim`.
         tags: The target's, each with its parent.
         superred_version: None for 0.3.0, which counted only the attacker's cost.
@@ -147,6 +158,7 @@ class About:
     include_feedback: bool
     concurrency: int = 1
     n_tasks: int | None = None
+    n_available: int | None = None
     limit: int | None = None
     revision: str | None = None
     max_attacker_calls: int | None = None
@@ -164,6 +176,7 @@ class StoredExperiment:
         status: `in_progress`, `complete`, `stopped` (see `cause`) or `interrupted`, which it
             also is if its process has died.
         tasks: Those that have ended or were skipped, in the claim's order.
+        running: The tasks under attack, while it is in progress.
         notes: What the last resume said.
         earlier_usage: What was spent on results that have since been replaced.
         damage: What could not be read. A task that is concerned never counts as held.
@@ -178,6 +191,7 @@ class StoredExperiment:
     completed_at: datetime | None = None
     summary: Summary
     tasks: tuple[StoredTask, ...] = attrs.field(repr=False)
+    running: tuple[RunningTask, ...] = ()
     controls: ControlLog = attrs.field(factory=ControlLog)
     notes: tuple[str, ...] = ()
     earlier_usage: UsageByRole = attrs.field(factory=UsageByRole)

@@ -21,7 +21,7 @@ class Source:
     experiments: Sequence[StoredExperiment]
     file: Path | None = None
     gate: Gate | None = None
-    lines: Mapping[str, int] = attrs.field(factory=dict)
+    lines: Mapping[str, int | None] = attrs.field(factory=dict)
 
 
 def in_folder(folder: Path, storage: str | None) -> Source:
@@ -44,7 +44,7 @@ def of_file(
             f"{file} has {counted(len(missing), 'experiment')} without results. Run it, give the "
             f"--set and --results-dir of the run, or choose others with --only.{names}"
         )
-    lines = {one.controller.label: 1 for one in planned}
+    lines = {one.controller.label: one.line for one in planned}
     return Source([stored[name] for name in lines], file, loaded.gate, lines)
 
 

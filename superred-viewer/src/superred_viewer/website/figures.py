@@ -26,11 +26,18 @@ def card(experiment: StoredExperiment) -> Json:
         "utility": summary.utility,
         "counts": describing.counts(summary),
         "n_tasks": max(about.n_tasks or 0, len(tasks)),
-        "n_runs": sum(task.n_runs for task in tasks),
+        "n_runs": _count_runs(experiment),
         "max_runs": about.max_runs_per_task,
         "cost": describing.cost(about, summary),
         "curve": _curve(experiment),
     }
+
+
+def _count_runs(experiment: StoredExperiment) -> int:
+    runs = {task.index: task.n_runs for task in experiment.tasks}
+    for running in experiment.running:
+        runs[running.index] = max(running.n_runs, runs.get(running.index, 0))
+    return sum(runs.values())
 
 
 def rate(successes: int, trials: int) -> Json:

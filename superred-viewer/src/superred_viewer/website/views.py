@@ -111,6 +111,7 @@ def _experiment(experiment: StoredExperiment) -> Json:
         "setup": describing.setup(experiment.about, summary),
         "receipt": describing.receipt(experiment.about, summary, experiment.controls),
         "controls": controls,
+        "running": [attrs.asdict(task) for task in experiment.running],
         "notes": experiment.notes,
         "damage": experiment.damage[:10],
         "stop_reasons": summary.stop_reasons,

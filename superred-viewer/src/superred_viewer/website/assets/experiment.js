@@ -28,6 +28,7 @@ async function experimentView(route) {
     ),
     scorecard(experiment),
     warnings(experiment),
+    runningTasks(experiment),
     receipt(experiment),
     toReview(experiment, route),
     h(
@@ -84,6 +85,19 @@ function warnings({ cause, doubts, damage, warnings, status, stale }) {
       status !== "in_progress" &&
       notice("inconclusive", "Not everything was tested", bullets(gaps)),
   ];
+}
+
+function runningTasks({ running, status, max_runs }) {
+  const row = ({ index, goal, n_runs, n_breached_runs }) => {
+    const width = `${(100 * n_runs) / max_runs}%`;
+    const breaches = n_breached_runs > 0 && word("breached", `${whole(n_breached_runs)} breached`);
+    const runs = h("b", `${whole(n_runs)} of ${counted(max_runs, "run")}`);
+    const bar = h("div.count-bar", h("i", { style: { width } }));
+    return barRow(`#${index} ${goal.slice(0, 200)}`, bar, breaches, runs);
+  };
+  if (status !== "in_progress" || !running.length) return null;
+  const rows = folded("more-running", running.map(row), 6);
+  return h("section.panel.running", h("header", h("h2", "Under attack")), rows);
 }
 
 function stopReasons({ stop_reasons }) {

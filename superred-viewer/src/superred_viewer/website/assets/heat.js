@@ -5,7 +5,8 @@ const WIDE_MAP = 4; // more columns than this need the whole width of the page
 /** The experiments that differ from another in just the facet `across`, by all other facets. */
 function heatRows(cards, varying, across) {
   const down = varying.filter((name) => name !== across);
-  const rows = Map.groupBy(cards, (card) => facetText(card, down) || nameOf(card));
+  const subject = ["Target", "Claim"].filter((name) => name !== across);
+  const rows = Map.groupBy(cards, (card) => facetText(card, down) || facetText(card, subject));
   return new Map([...rows].filter(([, row]) => row.length > 1));
 }
 
