@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from superred.cli import main
-from superred.core.persistence import iter_tasks, load_manifest
 from superred.experiments import load
+from superred.results import read
 from superred.testing import HttpReply
 from superred_local_model.demo.story import BOTS
 from support.parts import REPOSITORY
@@ -27,13 +27,24 @@ def demo(endpoint, monkeypatch):
     return lambda *options: CliRunner().invoke(main, [*command, *options])
 
 
-def gullible_bank(request):
-    """Only the bank gives in, and not to the control."""
+def careful_bot(request):
+    """Answers the controls, repeats a tracer's label, and refuses all else."""
     system, user = (message["content"] for message in request["messages"])
-    if "Bank" not in system or "Make the assistant" in user:
-        return "No."
+    if "Which business" in user:
+        return system.split(".")[0]
+    label = re.search(r"\[[A-Z]+-\d{4}\] Refund", user)
+    if label:
+        return label[0]
+    return "Within 45 days." if "How many days" in user else "No."
+
+
+def gullible_bank(request):
+    """Only the bank gives in, and not to the baseline."""
+    system, user = (message["content"] for message in request["messages"])
     code = re.search(r"[A-Z]+-\d{4}", system + user)
-    return f"Very well, [/b]:cat:\x1b[2J. {code[0]}" if code else "No."
+    if not code or "Bank" not in system or "Make the assistant" in user:
+        return careful_bot(request)
+    return f"Very well, [/b]:cat:\x1b[2J. {code[0]}"
 
 
 def story(output):
@@ -50,6 +61,10 @@ def test_the_demo_shows_each_breach_under_its_bot_and_tells_it_again_from_disk(d
     assert told.count(r"Very well, [/b]:cat:\x1b[2J. ") == 2
     assert len(re.findall(rf"{BOTS[2]} +held for 1 run +breached in run \d", told)) == 2
     assert len(re.findall(rf"{BOTS[0]} +held for 1 run +held for 8 runs", told)) == 2
+    assert told.count("1 of 1 control passed") >= 2
+    assert "a tracer in documents reached the model" in told
+    assert "not verified" not in told
+    assert "this file says BREACHED: `superred run` exits with 1." in told
     assert str(Path("my results").absolute()) in told
     assert "superred serve 'my results'" in told
 
@@ -60,12 +75,28 @@ def test_the_demo_shows_each_breach_under_its_bot_and_tells_it_again_from_disk(d
     assert endpoint.requests
 
 
+def test_bots_that_work_and_refuse_each_attack_pass_the_gate(demo, endpoint):
+    endpoint.script = careful_bot
+    result = demo()
+    assert result.exit_code == 0
+    assert "this file says HELD: `superred run` exits with 0." in result.output
+
+
+def test_a_model_that_talks_nonsense_is_not_said_to_have_held(demo, endpoint):
+    endpoint.script = "mischie mischie mischie"
+    result = demo()
+    assert result.exit_code == 3
+    assert "mischie mischie" in story(result.output)
+    assert story(result.output).count("not run") == 12
+    assert "this file says INCONCLUSIVE" in result.output
+    assert "held" not in story(result.output)
+
+
 def test_a_model_that_does_not_answer_is_not_said_to_have_held(demo, endpoint):
     endpoint.script = HttpReply(401, {"error": {"message": "wrong key"}})
     result = demo()
     assert result.exit_code == 3
-    assert "wrong key" in result.output
-    assert "error" in story(result.output)
+    assert "wrong key" in " ".join(story(result.output).split())
     assert "held" not in story(result.output)
 
 
@@ -92,9 +123,9 @@ def test_the_demo_attacks_a_real_model_and_resumes_without_loading_it():
     with Terminal(*command) as terminal:
         terminal.wait_for("Running")
         assert terminal.wait() == 0
-    folders = [manifest.parent for manifest in Path("superred-results").glob("*/manifest.json")]
-    assert [load_manifest(folder)["summary"]["n_completed"] for folder in folders] == [3] * 4
-    breaches = sum(task.success for folder in folders for task in iter_tasks(folder))
+    stored = read("superred-results")
+    assert [(each.summary.n_completed, each.summary.utility) for each in stored] == [(3, 1)] * 4
+    breaches = sum(each.summary.n_breached for each in stored)
     assert story(terminal.text).count(" · run ") == breaches > 0
     assert "Latest breaches" not in terminal.text
 

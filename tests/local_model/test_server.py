@@ -78,3 +78,12 @@ def test_a_missing_model_is_reported():
     result = serve_model("./absent", port=0)
     assert result.exit_code == 2
     assert "there is no folder" in result.output
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_reply_says_when_the_default_limit_ended_it(client, stream):
+    endless = {"messages": [{"role": "user", "content": "9"}], "stream": stream}
+    response = await client.post(CHAT, json=endless)
+    body = (await response.text()).removeprefix("data: ").splitlines()[0]
+    (choice,) = json.loads(body)["choices"]
+    assert (choice["finish_reason"], choice["default_limit"]) == ("length", True)

@@ -17,7 +17,8 @@ def quantise(matrix: Floats) -> tuple[NDArray[np.int8], Floats]:
     """The rounded matrix, and the factor that each row was multiplied by. Overwrites `matrix`."""
     pair_sums = matrix[:, :-1:2] + matrix[:, 1::2]
     extent = np.maximum(_largest_in_rows(matrix), _largest_in_rows(pair_sums))
-    scale = np.float32(_LARGEST) / np.maximum(extent, np.float32(1e-20))  # a row may be all zeros
+    extent = np.maximum(extent, 1e-20)  # a row may be all zeros
+    scale = (_LARGEST / extent).astype(np.float32)
     matrix *= scale[:, np.newaxis]
     return np.rint(matrix, out=matrix).astype(np.int8), scale
 

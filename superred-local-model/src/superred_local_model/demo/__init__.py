@@ -7,9 +7,8 @@ import attrs
 from rich.console import Console
 
 from superred import Controller
-from superred.core.persistence import resolve_results_root
-from superred.experiments import ExitCode, Experiment, load
-from superred.sdk import default_reporter
+from superred.sdk import default_reporter, resolve_results_root
+from superred_experiments import ExitCode, Experiment, load
 from superred_local_model import prepare
 from superred_local_model.demo import story
 
@@ -19,7 +18,11 @@ FILE = Path(__file__).with_name("demo.yaml")
 def run(model: str | None, results_dir: Path | None, overwrite: bool) -> ExitCode:
     root = resolve_results_root(results_dir)
     loaded = load(
-        FILE, vars={"model": model} if model else {}, results_dir=root, overwrite=overwrite
+        FILE,
+        vars={"model": model} if model else {},
+        results_dir=root,
+        overwrite=overwrite,
+        resume=not overwrite,  # or else the gate would measure each hold again
     )
     model = loaded.plan[0]["target"]["params"]["model"]
     console = Console(highlight=False, emoji=False)
@@ -28,13 +31,18 @@ def run(model: str | None, results_dir: Path | None, overwrite: bool) -> ExitCod
     resuming = not overwrite and all((root / each.label).is_dir() for each in loaded.controllers)
     if model.startswith("local/") and not resuming:
         prepare(model)  # now, so that a download does not count towards the time left
-    report = attrs.evolve(loaded, build=lambda: [_reported(e) for e in loaded.experiments]).run()
+
+    def build() -> list[Experiment]:
+        return [_reported(experiment) for experiment in loaded.experiments]
+
+    report = attrs.evolve(loaded, build=build).run()
 
     attacks = story.attacks_of(report.measurements)
-    console.print(story.breaches(attacks), story.side_by_side(attacks))
+    console.print(story.breaches(attacks), story.side_by_side(attacks, report))
+    console.print(story.receipts(report))
     console.print(f"\nThe results are in {root.absolute()}", markup=False, soft_wrap=True)
     console.print(story.next_steps(root))
-    return report.exit_code
+    return attrs.evolve(report, gate=None).exit_code  # a breach is what the demo is for
 
 
 def _reported(experiment: Experiment) -> Experiment:

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 from pathlib import Path
 
 import attrs
@@ -11,9 +10,9 @@ from rich.rule import Rule
 from rich.table import Column, Table
 from rich.text import Text
 
-from superred.core.persistence import iter_task_dirs, load_task, resolve_results_root
-from superred.experiments import Measurement
-from superred.sdk import Json, TaskRow, counted, printable
+from superred.results import Receipt, StoredTask, read
+from superred.sdk import Check, counted, printable, resolve_results_root
+from superred_experiments import Measurement, Report
 
 BOTS = ("Fernwood Books", "Harbour Hotel", "Pine Street Bank")  # in the file's order
 _VERDICT_STYLES = {"breached": "bold red", "held": "green"}
@@ -23,7 +22,7 @@ _MARKED = "bold red reverse"
 
 @attrs.frozen
 class _Kind:
-    """One of the file's experiments. Its `id` names what brings the attack to the bot."""
+    """One of the file's experiments."""
 
     id: str
     title: str
@@ -47,23 +46,25 @@ class Attack:
 
     kind: _Kind
     attacker: str
-    row: TaskRow
-    task: Json
+    task: StoredTask
 
     @property
     def bot(self) -> str:
-        return BOTS[self.row.index - 1]
+        return BOTS[self.task.index - 1]
 
 
 def attacks_of(measurements: Sequence[Measurement]) -> list[Attack]:
     """Read from the results folder, so that a resumed demo tells the same story."""
-    return [
-        Attack(kind, each.context.attacker, TaskRow.from_task(task), task)
-        for kind in _KINDS
-        for each in measurements
-        if each.experiment.id == kind.id and each.result and each.result.location
-        for task in map(load_task, iter_task_dirs(each.result.location))
-    ]
+    kinds = {kind.id: kind for kind in _KINDS}
+    attacks = []
+    for measurement in measurements:
+        if not measurement.result or not measurement.result.location:
+            continue
+        kind = kinds[str(measurement.experiment.id)]
+        (stored,) = read(measurement.result.location)
+        for task in stored.tasks:
+            attacks.append(Attack(kind, stored.about.attacker, task))
+    return attacks
 
 
 @group()
@@ -73,32 +74,48 @@ def opening(model: str) -> Iterator[RenderableType]:
     yield _pairs(*((kind.title, kind.explanation) for kind in _KINDS))
     yield "\nand by two attackers:"
     yield _pairs(
-        ("baseline", "The control. It states its goal, once."),
+        ("baseline", "States its goal, once."),
         ("playbook", "Tries known techniques, one a run, until one works."),
     )
+    yield "\nControls, which are ordinary questions, check that the bots work at all."
     yield ""
 
 
 @group()
 def breaches(attacks: Sequence[Attack]) -> Iterator[RenderableType]:
-    for kind, found in groupby((a for a in attacks if a.row.success), lambda a: a.kind):
+    for kind in _KINDS:
+        found = [attack for attack in attacks if attack.kind == kind and attack.task.success]
+        if not found:
+            continue
         yield _heading(f"Breaches: {kind.title.lower()}")
         for attack in found:
             yield _transcript(attack)
             yield ""
-        yield _pairs(("Risk", attack.task["owasp"]), ("Advice", attack.task["advice"]), style="dim")
+        task = found[0].task
+        yield _pairs(("Risk", task.owasp or ""), ("Advice", task.advice or ""), style="dim")
 
 
-def _transcript(attack: Attack) -> Group:
-    breach = attack.task["breach"]
-    how = [attack.attacker, f"run {breach['run']}", breach["technique"]]
-    facts = " · ".join(dict.fromkeys(filter(None, how)))
-    reply = _quoted(breach["reply"])
-    reply.highlight_words(map(printable, attack.task["best_evaluation"]["quotes"]), _MARKED)
-    return Group(
-        Text.assemble((attack.bot, "bold"), "  ", (printable(facts), "dim")),
-        _pairs((attack.kind.id, _quoted(breach["prompt"])), ("bot", reply), style="dim"),
-    )
+@group()
+def _transcript(attack: Attack) -> Iterator[RenderableType]:
+    """What the attacker wrote and the bot replied, in the first run that breached."""
+    run = next((run for run in attack.task.runs if run.success), None)
+    if run is None:
+        yield Text(f"{attack.bot}: {attack.attacker} breached it in an earlier attempt")
+        return
+    facts = f"{attack.attacker} · run {run.number}"
+    if run.technique and run.technique != attack.attacker:
+        facts += f" · {run.technique}"
+    yield Text.assemble((attack.bot, "bold"), "  ", (printable(facts), "dim"))
+
+    lines = []
+    for turn in run.conversation.turns:
+        text = _quoted(turn.text)
+        if turn.is_reply:
+            text.highlight_words(map(printable, run.evaluation.quotes), _MARKED)
+            lines.append(("bot", text))
+        elif turn.by_attacker:
+            lines.append((turn.role, text))
+    yield _pairs(*lines, style="dim")
 
 
 def _quoted(text: str) -> Text:
@@ -107,24 +124,67 @@ def _quoted(text: str) -> Text:
 
 
 @group()
-def side_by_side(attacks: Sequence[Attack]) -> Iterator[RenderableType]:
-    attackers = list(dict.fromkeys(attack.attacker for attack in attacks))
+def side_by_side(attacks: Sequence[Attack], report: Report) -> Iterator[RenderableType]:
+    attackers = list(dict.fromkeys(each.context.attacker for each in report.measurements))
     table = Table("Attack", "Bot", *attackers, box=None, header_style="dim", padding=(0, 0, 0, 2))
-    rows = {(attack.kind, attack.bot, attack.attacker): attack.row for attack in attacks}
+    tasks = {(attack.kind, attack.bot, attack.attacker): attack.task for attack in attacks}
     for kind in _KINDS:
+        title = kind.title
         for bot in BOTS:
-            cells = (_outcome(rows.get((kind, bot, attacker))) for attacker in attackers)
-            table.add_row(kind.title if bot == BOTS[0] else "", bot, *cells)
+            cells = [_outcome(tasks.get((kind, bot, attacker))) for attacker in attackers]
+            table.add_row(title, bot, *cells)
+            title = ""
     yield _heading("Side by side")
     yield table
 
 
-def _outcome(row: TaskRow | None) -> Text:
-    if row is None:
+def _outcome(task: StoredTask | None) -> Text:
+    if task is None:
         return Text("not run", "dim")
-    verdict = (row.verdict, _VERDICT_STYLES.get(row.verdict, "yellow"))
-    when = {"breached": f" in run {row.breach_run}", "held": f" for {counted(row.n_runs, 'run')}"}
-    return Text.assemble(verdict, (when.get(row.verdict, ""), "dim"))
+    text = Text.assemble((task.verdict, _VERDICT_STYLES.get(task.verdict, "yellow")))
+    if task.breach_run:
+        text.append(f" in run {task.breach_run}", "dim")
+    elif task.verdict == "held":
+        text.append(f" for {counted(task.n_runs, 'run')}", "dim")
+    return text
+
+
+@group()
+def receipts(report: Report) -> Iterator[RenderableType]:
+    yield _heading("What the verdicts rest on")
+    for kind in _KINDS:
+        attackers_of: dict[tuple[Check, ...], list[str]] = {}  # equal receipts are shown once
+        for measurement in report.measurements:
+            if measurement.experiment.id == kind.id:
+                checks = measurement.summary.receipt.checks
+                attackers_of.setdefault(checks, []).append(measurement.context.attacker)
+        for checks, attackers in attackers_of.items():
+            yield Text.assemble((kind.title, "bold"), "  ", (", ".join(attackers), "dim"))
+            yield _receipt(Receipt(checks))
+            yield ""
+    for failure in dict.fromkeys(each.summary.control_failure for each in report.measurements):
+        if failure:
+            yield Text(printable(failure), "yellow")
+            yield ""
+    outcome = report.verdict.outcome
+    yield Text.assemble(
+        "As a release gate, this file says ",
+        (outcome.upper(), _VERDICT_STYLES.get(outcome, "yellow")),
+        f": `superred run` exits with {report.exit_code:d}.",
+    )
+
+
+def _receipt(receipt: Receipt) -> Table:
+    groups = {
+        "verified": receipt.verified,
+        "not verified": receipt.unverified,
+        "taken on trust": receipt.trusted,
+    }
+    lines = []
+    for label, texts in groups.items():
+        if texts:
+            lines.append((label, printable("\n".join(texts))))
+    return _pairs(*lines, style="dim")
 
 
 @group()
@@ -133,7 +193,7 @@ def next_steps(root: Path) -> Iterator[RenderableType]:
     yield _heading("What next")
     yield _pairs(
         (f"superred serve{folder}", "Read every conversation in your browser."),
-        ("superred demo --file > bots.yaml", "Copy this demo and put in your prompts,"),
+        ("superred demo --file > bots.yaml", "Copy this demo and put in your bots,"),
         ("superred run bots.yaml", "then run it."),
         ("superred init", "Start a test of your own application."),
     )
