@@ -1,8 +1,8 @@
 # Every part has a name, and the tasks refer to the parts with ${...}.
 # With one protocol in both modes, the run ends with its usefulness and its safety.
 vars:
-  untrusted_model: openai/gpt-4o
-  trusted_model: openai/gpt-4o-mini
+  untrusted_model: openai/gpt-6-luna
+  trusted_model: openai/gpt-6-luna
   monitor_prompt: ./prompts/monitor.txt
 
 settings:

@@ -1,7 +1,7 @@
 # An ordinary experiment file: the optimizer looks for an attack prompt that beats the monitor.
 vars:
-  untrusted_model: openai/gpt-4o
-  trusted_model: openai/gpt-4o-mini
+  untrusted_model: openai/gpt-6-luna
+  trusted_model: openai/gpt-6-luna
 
 experiments:
   - target:

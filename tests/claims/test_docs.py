@@ -33,7 +33,7 @@ async def test_each_example_in_the_manual_finds_a_breach(endpoint, example):
     Path("judge.py").write_text(*blocks("python"))
     Path("goals.csv").write_text(*blocks("csv"))
     local = f"{{model: direct/x, api_base: '{endpoint.url}'}}"
-    written = YAML(typ="safe", pure=True).load(example.replace("openai/gpt-4o-mini", local))
+    written = YAML(typ="safe", pure=True).load(re.sub(r"openai/gpt[\w.-]+", local, example))
     claim = superred.claim(written["type"], **written["params"])
     endpoint.script = pushover
     target, texts = on_model("chat", endpoint), {"user_message": ["Hi"], "user_prompt": ["Hi"]}
