@@ -41,8 +41,9 @@ def _why_no_verdict(experiment: Experiment) -> list[Note]:
 def _receipt(experiment: Experiment) -> list[Note]:
     summary = experiment.summary
     receipt = summary.receipt
-    notes = [("Verified", "; ".join(receipt.verified))]
+    notes = []
     if summary.verdict == "held":  # a breach needs no evidence, and a doubt was given above
+        notes.append(("Verified", "; ".join(receipt.verified)))
         notes.append(("Not verified", "; ".join(receipt.unverified)))
         notes.append(("Taken on trust", "; ".join(receipt.trusted)))
     if summary.utility is not None and summary.utility < 1:

@@ -28,6 +28,7 @@ def card(experiment: StoredExperiment) -> Json:
         "n_tasks": max(about.n_tasks or 0, len(tasks)),
         "n_runs": _count_runs(experiment),
         "max_runs": about.max_runs_per_task,
+        "most_runs_made": max((task.n_runs for task in tasks), default=0),
         "cost": describing.cost(about, summary),
         "curve": _curve(experiment),
     }

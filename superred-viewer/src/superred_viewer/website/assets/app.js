@@ -29,6 +29,7 @@ async function show(steady = false) {
   if (documents !== watched) return; // the reader has moved on
   document.title = `${view.title} · superred`;
   drawTrail(view.trail ?? []);
+  main.toggleAttribute("data-unverified", view.experiment?.verified === false);
   const arrived = drawnPlace !== placeOf(route);
   if (arrived) main.replaceChildren();
   redraw(main, view.content, steady);

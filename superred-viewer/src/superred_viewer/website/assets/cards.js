@@ -27,6 +27,7 @@ function rateText(rate) {
 }
 
 function runsText({ run_rate }) {
+  if (!run_rate.trials) return "no run judged";
   return `${whole(run_rate.successes)} of ${counted(run_rate.trials, "judged run")} breached`;
 }
 
@@ -46,6 +47,7 @@ function resultRow(card, name) {
   const utility = card.utility != null && h("div.muted", `Utility ${percent(card.utility)}`);
   return linkedRow(
     card.dir,
+    { "data-unverified": !card.verified },
     h("td.verdict", badge(verdictOf(card))),
     h("td.main", name),
     h("td.rate", h("div.split", figures), rateBar(card.rate), h("div.muted", runsText(card))),

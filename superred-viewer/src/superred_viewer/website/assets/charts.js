@@ -45,7 +45,7 @@ function ticks(last) {
 
 /** ASR against runs spent. Each of `lines` has a `name` and an experiment's `card`. */
 function curveChart(lines) {
-  const last = Math.max(1, ...lines.map(({ card }) => card.max_runs));
+  const last = Math.max(1, ...lines.map(({ card }) => card.most_runs_made));
   const x = (runs) => (100 * runs) / last;
   const y = (share) => 100 * (1 - share);
   const colour = (n) => ({
@@ -54,7 +54,7 @@ function curveChart(lines) {
   const frame = { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" };
   const paths = lines.map(({ name, card }, n) => {
     const steps = card.curve.map(([runs, share]) => `H${x(runs)}V${y(share)}`).join("");
-    const d = `M0,100${steps}H${x(card.max_runs)}`;
+    const d = `M0,100${steps}H${x(card.most_runs_made)}`;
     // Curves that share a stretch would hide one another, so each lies a little apart.
     const apart = n < SERIES ? n - (Math.min(lines.length, SERIES) - 1) / 2 : 0;
     const path = svg("path.curve", { d }, colour(n), svg("title", name));
@@ -79,7 +79,7 @@ function curveChart(lines) {
   );
   return [
     plot,
-    h("div.axis-name", "Runs per task"),
+    h("div.axis-name", "Runs per task", lines.length > 1 && " (lines are drawn slightly apart)"),
     h(
       "ul.legend",
       { style: { "column-width": `${longest + 10}ch` } },

@@ -42,7 +42,7 @@ async function experimentView(route) {
     whatWasTested(experiment),
     experiment.n_snapshots > 0 && snapshots(experiment, route),
   ];
-  return { title: nameOf(experiment), content, trail: [[nameOf(experiment)]] };
+  return { title: nameOf(experiment), content, trail: [[nameOf(experiment)]], experiment };
 }
 
 function snapshotNotice({ snapshot }) {

@@ -30,7 +30,7 @@ async function taskView(route) {
       ? notice("skipped", "This task was skipped", row.why)
       : await taskBody(experiment, row, route).catch(failure),
   ];
-  return { title: `${title} · ${nameOf(experiment)}`, trail, content };
+  return { title: `${title} · ${nameOf(experiment)}`, trail, content, experiment };
 }
 
 function step(label, href, shortcut) {
