@@ -209,22 +209,15 @@ class Report:
         return []
 
     @property
-    def mixed_runs(self) -> str | None:
-        """A warning, if the experiments of a folder were not run together."""
-        if self.file:
-            return None
+    def n_occasions(self) -> int:
+        """Experiments that ran together, or one right after another, count as one occasion."""
         by_start = sorted(self.sections, key=lambda section: section.started_at)
-        n_runs, busy_until = 1, by_start[0].last_result_at
+        count, busy_until = 1, by_start[0].last_result_at
         for section in by_start[1:]:
             if section.started_at - busy_until > _PAUSE_BETWEEN_RUNS:
-                n_runs += 1
+                count += 1
             busy_until = max(busy_until, section.last_result_at)
-        if n_runs == 1:
-            return None
-        return (
-            f"This folder holds experiments from {n_runs} separate occasions, and the verdict "
-            "covers them all. To cover one experiment file, run: superred report FILE"
-        )
+        return count
 
 
 @attrs.frozen

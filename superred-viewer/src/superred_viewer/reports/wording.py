@@ -29,7 +29,12 @@ def label(finding: Finding) -> str:
 
 def caveats(report: Report) -> list[str]:
     """What a reader must know before trusting the headline."""
-    texts = [report.mixed_runs] if report.mixed_runs else []
+    texts = []
+    if report.n_occasions > 1 and not report.file:
+        texts.append(
+            f"This folder holds experiments from {report.n_occasions} separate occasions, and the "
+            "verdict covers them all. To cover one experiment file, run: superred report FILE"
+        )
     for section in report.sections:
         texts += [f"{section.name}: {warning}" for warning in section.summary.warnings]
     return texts

@@ -1,6 +1,7 @@
 """Tells tasks with the same goal apart, by what the target was set up with."""
 
 import os
+import re
 from collections import defaultdict
 from itertools import zip_longest
 
@@ -9,6 +10,7 @@ from superred.sdk import one_line
 
 _MOST_READ = 2000
 _SHARED_SHOWN = 40
+_MARKER = re.compile(r"\b[A-Z]{2,20}-\d+")  # goals that differ only in it look the same
 
 
 def variants(experiment: StoredExperiment) -> dict[int, str]:
@@ -16,7 +18,7 @@ def variants(experiment: StoredExperiment) -> dict[int, str]:
     by_goal: dict[str, list[StoredTask]] = defaultdict(list)
     for task in experiment.tasks[:_MOST_READ]:
         if task.n_runs:
-            by_goal[task.goal_hash].append(task)
+            by_goal[_MARKER.sub("", task.goal)].append(task)
     found: dict[int, str] = {}
     for tasks in by_goal.values():
         if len(tasks) > 1:
