@@ -1,11 +1,11 @@
 """How the website and the reports put an experiment into words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 import attrs
 
-from superred.results import About, ControlLog, StoredExperiment, StoredRun, StoredTask, Summary
+from superred.results import About, ControlLog, StoredExperiment, StoredRun, Summary
 from superred.sdk import Json, TaskRow, Usage, as_text, counted
 
 OUTCOMES = ("breached", "error", "inconclusive", "unfinished", "held", "skipped")  # by urgency
@@ -47,9 +47,8 @@ def needs_review(task: TaskRow) -> bool:
     return task.n_unsure > 0 or (task.n_void > 0 and task.verdict == "inconclusive")
 
 
-def telling_run(task: StoredTask) -> StoredRun | None:
+def telling_run(task: TaskRow, runs: Sequence[StoredRun]) -> StoredRun | None:
     """The first run that breached, or else the first unsure or void one, or else the last."""
-    runs = task.runs
     if task.success:
         telling = [run for run in runs if run.success]
     elif task.n_unsure:

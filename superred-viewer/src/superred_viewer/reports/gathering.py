@@ -137,7 +137,7 @@ def _finding(task: StoredTask) -> Finding:
         owasp=task.owasp,
         advice=task.advice,
     )
-    run = describing.telling_run(task)
+    run = describing.telling_run(task, task.runs)
     if run is None:
         return finding
     evaluation = run.evaluation

@@ -107,9 +107,10 @@ def _details(asked: views.ExperimentViews) -> Iterator[tuple[str, Json]]:
             yield from _history(asked)
     later: list[tuple[StoredTask, StoredRun]] = []
     for task in sorted(experiment.tasks, key=_urgency):
-        document = views.task_view(task)
+        runs = task.runs
+        document = views.task_view(task, runs)
         yield f"task={task.index}", document
-        for run in task.runs:
+        for run in runs:
             if run.number == (document["telling_run"] or task.n_runs):
                 yield f"run={task.index}/{run.number}", views.run_view(run)
             else:

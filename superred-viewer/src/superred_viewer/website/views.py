@@ -1,5 +1,6 @@
 """The data of the page. That of an experiment has the address `manifest.json?VIEW=ARGUMENT`."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 import attrs
@@ -52,7 +53,8 @@ class ExperimentViews:
             case "comparison":
                 return findings.comparison(self._baseline(argument), self.experiment)
             case "task":
-                return task_view(self._task(argument))
+                task = self._task(argument)
+                return task_view(task, task.runs)
             case "run":
                 return run_view(self._run(*argument.partition("/")[::2]))
         raise FileNotFoundError(f"There is no view {view}")
@@ -138,12 +140,12 @@ def _row(task: StoredTask, experiment_status: str) -> Json:
     return {name: value for name, value in facts.items() if value is not None}
 
 
-def task_view(task: StoredTask) -> Json:
+def task_view(task: StoredTask, runs: Sequence[StoredRun]) -> Json:
     seconds = None
     if task.started_at and task.ended_at:
         took = datetime.fromisoformat(task.ended_at) - datetime.fromisoformat(task.started_at)
         seconds = took.total_seconds()
-    telling = describing.telling_run(task)
+    telling = describing.telling_run(task, runs)
     calls = {role: getattr(task.usage, role).calls for role in ("attacker", "target", "judge")}
     return {
         "status": task.status,
@@ -157,7 +159,7 @@ def task_view(task: StoredTask) -> Json:
         "advice": task.advice,
         "run_rate": figures.rate(task.n_breached_runs, task.n_judged),
         "telling_run": telling.number if telling else None,
-        "runs": [_run_row(run) for run in task.runs],
+        "runs": [_run_row(run) for run in runs],
     }
 
 
