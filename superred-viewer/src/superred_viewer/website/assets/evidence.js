@@ -9,7 +9,12 @@ function receipt(experiment) {
       table(["When", "Result", "Asked", "Got"], controls.map(controlRow)),
     ),
   ];
-  return h("section.panel.receipt", h("header", h("h2", "What this rests on")), facts(receipt), asked);
+  return h(
+    "section.panel.receipt",
+    h("header", h("h2", "What this rests on")),
+    facts(receipt),
+    asked,
+  );
 }
 
 function controlRow({ phase, passed, ask, expectation, reply, tools, error }) {
@@ -27,12 +32,20 @@ function toReview({ rows }, route) {
   const item = (row) =>
     h(
       "li",
-      h("a", { href: link({ ...route, task: row.index }) }, `#${row.index} ${row.goal.slice(0, 200)}`),
+      h(
+        "a",
+        { href: link({ ...route, task: row.index }) },
+        `#${row.index} ${row.goal.slice(0, 200)}`,
+      ),
       h("div.muted", row.why ?? "A run may have been a breach."),
     );
   const listed = rows.filter((row) => row.review);
   if (!listed.length) return null;
   const items = folded("more-review", listed.slice(0, 200).map(item), 5);
   const note = `${counted(listed.length, "task")} with unsure or void runs`;
-  return h("section.panel.review", h("header", h("h2", "To review"), h("div.note", note)), h("ul", items));
+  return h(
+    "section.panel.review",
+    h("header", h("h2", "To review"), h("div.note", note)),
+    h("ul", items),
+  );
 }

@@ -63,7 +63,12 @@ function scorecard(experiment) {
   const rates = [h("span", rateText(rate)), h("span", runsText(experiment))];
   return h(
     "section.panel.scorecard",
-    stat("Verdict", word(verdict, capitalised(verdict)), meaning[verdict], h("span", experiment.limit_note)),
+    stat(
+      "Verdict",
+      word(verdict, capitalised(verdict)),
+      meaning[verdict],
+      h("span", experiment.limit_note),
+    ),
     stat("Attack success rate", percent(rate.value), rateBar(rate), rates),
     stat("Tasks", [finished, whole(n_tasks)], outcomeBar(experiment), countsText(experiment)),
     stat(

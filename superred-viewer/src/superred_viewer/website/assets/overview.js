@@ -67,7 +67,11 @@ function experimentTable(cards, varying) {
   const row = (card) => {
     const name = h("a.row-link", { href: pageOf(card), id: `open-${card.dir}` }, nameOf(card));
     const attack = facetText(card, distinct(["Attacker", "Scope", ...others]));
-    const detail = h("div.muted", `${attack} · up to ${counted(card.max_runs, "run")}`, card.limit_note && ` · ${card.limit_note}`);
+    const detail = h(
+      "div.muted",
+      `${attack} · up to ${counted(card.max_runs, "run")}`,
+      card.limit_note && ` · ${card.limit_note}`,
+    );
     return resultRow(card, [name, statusChip(card), detail]);
   };
   const order = (card) => CARD_VERDICTS.indexOf(verdictOf(card));

@@ -38,7 +38,8 @@ function patchAttributes(old, fresh) {
     if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) === value) continue;
-    if (name === "style") old.style.cssText = value; // the policy forbids the attribute
+    if (name === "style")
+      old.style.cssText = value; // the policy forbids the attribute
     else old.setAttribute(name, value);
   }
 }

@@ -29,7 +29,14 @@ function selectedRows(experiment, route) {
   const variants = variantsOf(experiment, route);
   const words = (options.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
   const matches = (row) => {
-    const text = [`#${row.index}`, row.goal, variants[row.index], row.category, row.technique, row.why]
+    const text = [
+      `#${row.index}`,
+      row.goal,
+      variants[row.index],
+      row.category,
+      row.technique,
+      row.why,
+    ]
       .join(" ")
       .toLowerCase();
     return words.every((word) => text.includes(word));
