@@ -39,6 +39,7 @@ def stepped_run(root, page, *words):
             turns.release(len(words))
 
 
+@pytest.mark.slow
 def test_an_update_disturbs_neither_typing_nor_a_menu(page, tmp_path):
     rows = page.locator(".tasks td.index")
     with stepped_run(tmp_path, page, "never", "never", "try 1", "try 1", "never") as finish_tasks:
@@ -76,6 +77,7 @@ def test_an_update_leaves_the_row_under_the_pointer_where_it_is(page, tmp_path):
         expect(rows).to_have_text(["2", "1"])
 
 
+@pytest.mark.slow
 def test_the_runs_of_one_long_task_are_counted_as_they_finish(page, tmp_path):
     released = threading.Event()
 
@@ -97,6 +99,7 @@ def test_the_runs_of_one_long_task_are_counted_as_they_finish(page, tmp_path):
         expect(page.locator(".running")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_interrupted_on_the_site_and_on_disk(page, tmp_path):
     def saved():
         return [
