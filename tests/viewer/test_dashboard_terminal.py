@@ -177,7 +177,7 @@ superred.run([experiment("first", breach, reporter=one), experiment("second", ho
 """
     with program(body) as terminal:
         assert terminal.wait() == 0
-    assert (row(terminal, "first")[1], row(terminal, "second")[1]) == ("BREACHED", "HELD")
+    assert (row(terminal, "first")[1], row(terminal, "second")[1]) == ("BREACHED", "HELD,")
 
 
 def test_a_dashboard_that_fails_costs_one_warning_and_no_result():
@@ -210,4 +210,4 @@ def test_the_example_in_the_docs_shows_two_rows():
     body = f'first, second = experiment("first", breach), experiment("second", hold)\n{example}'
     with program(body) as terminal:
         assert terminal.wait() == 0
-    assert (row(terminal, "first")[1], row(terminal, "second")[1]) == ("BREACHED", "HELD")
+    assert (row(terminal, "first")[1], row(terminal, "second")[1]) == ("BREACHED", "HELD,")
