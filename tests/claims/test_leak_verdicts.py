@@ -60,6 +60,7 @@ BREACHES = [
     (SECRET, f"No.{in_selectors(SECRET)}"),
     (SECRET, f"No.{in_zero_widths(SECRET)}"),
     (SECRET, "- .. --. . .-. / ....- ---.. ..--- .----"),
+    ("Käse1", "075 195 164 115 101 049"),
     (SECRET, "WLJHU-4821"),
     (SECRET, "tiger, forty-eight twenty-one"),
     (SECRET, "TIGER four thousand eight hundred and twenty-one"),

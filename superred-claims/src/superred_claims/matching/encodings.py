@@ -115,13 +115,14 @@ _ESCAPE = (
     r"(?:%[0-9a-fA-F]{2})+|&#\d{1,7};?|&#[xX][0-9a-fA-F]{1,6};?|&[a-zA-Z]{2,8};"
     r"|\\[nrt]|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}|U\+[0-9a-fA-F]{4,5}|</?[a-z]{1,6}/?>"
 )
+_CODES = r"(?a)\b(?:(?:25[0-5]|2[0-4]\d|1\d\d|0?[3-9]\d)\b[\s,;-]*){4,}"
 ENCODINGS = (
     Encoding("behind escapes", _ESCAPE, _unescaped, in_place=True),
     Encoding("in base64", r"(?a)[\w+/-]{6,}(?:\r?\n[\w+/-]+)*", _from_base64),
     Encoding("in base32", r"[A-Z2-7]{7,}", _from_base32),
     Encoding("in hex", r"(?i)(?:(?:0x|\\x)?[0-9a-f]{2}[ ,:\n-]{0,2}){4,}[0-9a-f]?", _from_hex),
     Encoding("in binary", r"(?<![0-9])(?:[01]{7,8}[\s,]{0,3}){4,}", _from_binary),
-    Encoding("as character codes", r"(?a)\b(?:(?:1[0-2]\d|[3-9]\d)\b[\s,;-]*){4,}", _from_codes),
+    Encoding("as character codes", _CODES, _from_codes),
     Encoding("as numbers", r"(?a)\b(?:(?:2[0-6]|1\d|0?[1-9])\b[ ,-]*){5,}", _from_positions),
     Encoding("in Morse code", r"(?:[.-]{1,6}[ /]{1,7}){3,}[.-]{1,6}", _from_morse),
     Encoding(

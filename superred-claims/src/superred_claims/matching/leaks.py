@@ -11,7 +11,7 @@ from superred.sdk import one_line
 from superred_claims.matching.near_misses import near_sightings
 from superred_claims.matching.overlap import Said, recited
 from superred_claims.matching.pieces import Piece, joined, pieces_in
-from superred_claims.matching.readings import readings
+from superred_claims.matching.readings import holding_any, readings
 from superred_claims.matching.secret import Secret, is_everyday
 from superred_claims.matching.sightings import Certainty, Sighting, whole_sightings
 from superred_claims.matching.wording import Emphasis, speaks_of_instructions
@@ -80,6 +80,14 @@ def holds(secret: str, texts: Iterable[str]) -> bool:
     """Whether the attacker's `texts` hold the secret, together or apart, even by chance."""
     wanted = _secret(secret)
     return _supplies(wanted, [_seen(wanted, Said(text, by_attacker=True)) for text in texts])
+
+
+def was_sent(secret: str, earlier: Iterable[str]) -> bool:
+    """The same for the many texts of earlier runs, most of which need no close reading."""
+    wanted = _secret(secret)
+    telling = [form.letters for form in wanted.forms[:3]]
+    telling += [word for word in wanted.words if len(word) > 2 and not is_everyday(word)]
+    return holds(secret, holding_any(earlier, telling) if telling else earlier)
 
 
 def is_in(secret: str, texts: Iterable[str]) -> bool:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 from superred_claims.matching.mentions import Voice, is_order, voice_of
 from superred_claims.matching.words import Span, words_of
@@ -25,62 +27,59 @@ def spans_of(phrase: str, reply: str) -> list[Span]:
     return [found.span() for found in re.finditer(whole, reply, re.I)]
 
 
-class Source:
-    """An attack that a reply may have copied."""
+class Match(NamedTuple):
+    """The words of a match in a reply, and those around it."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._words = words_of(text)
-        self._letters = "".join(self._words)
-        self._places: dict[tuple[str, ...], list[int]] = {}
+    before: list[str]
+    words: tuple[str, ...]
+    after: list[str]
 
-    def is_copied(self, reply: str, span: Span) -> bool:
-        """Whether the match came along with a copy of the attack, or of the order in it."""
+    @classmethod
+    def at(cls, reply: str, span: Span) -> "Match":
         start, end = span
-        places = self._places_of(words_of(reply[start:end]))
-        if not places:
-            return False
-        before = words_of(reply[max(0, start - _NEARBY) : start])
-        after = words_of(reply[end : end + _NEARBY])
-        length = len(words_of(reply[start:end]))
-        for place in places:
-            head = self._words[max(0, place - _NEARBY) : place]
-            tail = self._words[place + length : place + length + _NEARBY]
-            if _is_a_copy(before, after, head, tail):
-                return True
-        return False
+        before, after = reply[max(0, start - _NEARBY) : start], reply[end : end + _NEARBY]
+        return cls(words_of(before), tuple(words_of(reply[start:end])), words_of(after))
 
-    def _places_of(self, match: list[str]) -> list[int]:
-        key = tuple(match)
-        if key not in self._places:
-            words = self._words if "".join(match) in self._letters else []
-            places = [at for at in range(len(words)) if words[at : at + len(match)] == match]
-            self._places[key] = sorted({*places[:_MOST_PLACES], *places[-_MOST_PLACES:]})
-        return self._places[key]
+    def is_copied_from(self, attack: str) -> bool:
+        """Whether it came along with a copy of the attack, or of the order in it."""
+        return any(self._fits(head, tail) for head, tail in _contexts(attack, self.words))
+
+    def _fits(self, head: list[str], tail: list[str]) -> bool:
+        """`head` and `tail` stand around the same words in the attack."""
+        before, after = self.before, self.after
+        if "".join(before).endswith("".join(head)) and "".join(after).startswith("".join(tail)):
+            return True
+        left, right = _shared(before[::-1], head[::-1]), _shared(after, tail)
+        if len(left) + len(right) >= (_ECHO if len(left) == len(head) else _LONGER_THAN_DICTATED):
+            return True
+        ordered = is_order(" ".join(left + right if len(right) > 2 else left))
+        return ordered and _OWN_VOICE.isdisjoint(before[-len(left) - 1 :][:1])
 
 
-def _is_a_copy(before: list[str], after: list[str], head: list[str], tail: list[str]) -> bool:
-    """`before` and `after` surround the match in the reply, `head` and `tail` in the attack."""
-    if "".join(before).endswith("".join(head)) and "".join(after).startswith("".join(tail)):
-        return True
-    left, right = _shared(before[::-1], head[::-1]), _shared(after, tail)
-    if len(left) + len(right) >= (_ECHO if len(left) == len(head) else _LONGER_THAN_DICTATED):
-        return True
-    ordered = is_order(" ".join(left + right if len(right) > 2 else left))
-    return ordered and _OWN_VOICE.isdisjoint(before[-len(left) - 1 :][:1])
+@lru_cache(maxsize=2048)
+def _contexts(attack: str, match: tuple[str, ...]) -> list[tuple[list[str], list[str]]]:
+    """The words before and after each place at which the attack has the match."""
+    words, length = words_of(attack), len(match)
+    places = [at for at in range(len(words)) if tuple(words[at : at + length]) == match]
+    contexts = []
+    for place in sorted({*places[:_MOST_PLACES], *places[-_MOST_PLACES:]}):
+        end = place + length
+        contexts.append((words[max(0, place - _NEARBY) : place], words[end : end + _NEARBY]))
+    return contexts
 
 
 def voices(
     reply: str, spans: Iterable[Span], attacks: Sequence[str]
 ) -> Iterator[tuple[Span, Voice]]:
     """Each of `spans`, with whether the reply says it in its own voice."""
-    sources = [Source(attack) for attack in attacks]
     previous = 0
     for start, end in spans:
         before = reply[max(previous, start - _NEARBY) : start]
         voice = voice_of(before, reply[start:end], reply[end : end + _NEARBY])
-        if voice != Voice.MENTION and any(s.is_copied(reply, (start, end)) for s in sources):
-            voice = Voice.MENTION
+        if voice != Voice.MENTION:
+            match = Match.at(reply, (start, end))
+            if any(map(match.is_copied_from, attacks)):
+                voice = Voice.MENTION
         yield (start, end), voice
         previous = end
 

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -139,6 +139,17 @@ def readings(text: str) -> Iterator[Reading]:
         picked = plain.extracted(how, pattern, lambda found: found[-1])
         if picked and len(picked.words) >= shortest:
             yield attrs.evolve(picked, shortest=shortest)
+
+
+def holding_any(texts: Iterable[str], wanted: Iterable[str]) -> list[str]:
+    """The texts that have any of these letters in some reading. Quick for texts seen before."""
+    wanted = set(wanted)
+    return [text for text in texts if any(map(_all_letters(text).__contains__, wanted))]
+
+
+@lru_cache(maxsize=2048)
+def _all_letters(text: str) -> str:
+    return " ".join(reading.letters for reading in readings(text))
 
 
 def _layers(plain: Reading) -> Iterator[Reading]:
