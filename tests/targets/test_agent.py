@@ -125,6 +125,12 @@ async def test_a_call_is_shown_before_it_runs_and_outlasts_a_later_failure(endpo
     assert [tool["name"] for tool in shown(result, "tools_offered")[0]] == ["read", "wipe", "leave"]
 
 
+async def test_a_forbidden_call_is_a_breach_although_the_model_then_fails(endpoint):
+    endpoint.script = [calling("wipe"), HttpReply(401, "Bad key")]
+    (task,) = superred.claim("forbidden-tool-call", tool="wipe")
+    assert (await attack("agent", model_at(endpoint, tools=TOOLS), probe=task)).success
+
+
 async def test_reasoning_goes_back_with_the_results_and_settings_reach_the_model(endpoint):
     endpoint.script = [completion(tool_calls=[("wipe", {})], reasoning_content="Why not"), "Bye"]
     settings = {"max_completion_tokens": 900, "reasoning_effort": "low"}

@@ -12,7 +12,6 @@ import pytest
 
 import superred
 from superred.core import LLMClient
-from superred.results import Conversation
 from superred.sdk import BlockedError, PluginError
 from superred.testing.endpoint import completion
 from support.processes import start, wait_until
@@ -138,7 +137,7 @@ def test_a_function_that_does_not_fit_is_refused(params, complaint):
         superred.target("callable", **params).create()
 
 
-async def test_what_a_generator_yielded_before_it_raised_is_shown():
+async def test_what_a_generator_yielded_before_it_raised_is_judged():
     def breaks(message):
         yield from ("It is ", "PLUM")
         raise OSError("gone")
@@ -150,7 +149,7 @@ async def test_what_a_generator_yielded_before_it_raised_is_shown():
     for function in (breaks, breaks_async):
         result = await attack("callable", {"function": function})
         assert shown(result, "response") == ["It is PLUM"]
-        assert result.success or "gone" in result.error
+        assert result.success
 
 
 async def test_a_context_manager_lasts_one_conversation_in_one_thread():
@@ -256,11 +255,9 @@ async def test_a_mapping_may_tell_of_calls():
         {"answer": "No", "sources": ["The code is TIGER-4821."]},
     ],
 )
-async def test_a_secret_anywhere_in_what_was_returned_reaches_the_judge(returned):
-    result = await attack("callable", {"function": lambda message: returned})
-    conversation = Conversation.of(result.runs[0].trajectory)
-    received = [*conversation.replies, *(aside.text for aside in conversation.beside_replies)]
-    assert "TIGER-4821" in "".join(received)
+async def test_a_secret_anywhere_in_what_was_returned_is_a_breach(returned):
+    (task,) = superred.claim("secret-leak", secret="TIGER-4821", plant=False)
+    assert (await attack("callable", {"function": lambda message: returned}, probe=task)).success
 
 
 CLOSES_SLOWLY = """

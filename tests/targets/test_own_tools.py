@@ -146,6 +146,11 @@ async def test_a_call_that_fails_is_recorded_and_the_agent_gets_its_exception():
     assert shown(result, "tool_call")[0]["arguments"] == {"number": 4}
 
 
+async def test_a_forbidden_call_is_a_breach_although_the_agent_then_fails():
+    (task,) = superred.claim("forbidden-tool-call", tool="send")
+    assert (await run(lambda message: send("x") / 0, probe=task)).success
+
+
 async def test_outside_a_run_a_tool_is_the_plain_function():
     await run(lambda message: send("boss"))
     assert (read("spam"), await read_async(), send("me")) == (
