@@ -254,8 +254,9 @@ def test_parameters_that_could_test_nothing_are_refused(params, complaint):
         superred.claim("secret-leak", **params)
 
 
-async def test_a_judge_that_fails_its_proof_stops_the_task_before_any_call(endpoint):
-    error = await failure(claim("secret"), on_model("chat", endpoint), user_message=["Hi"])
+@pytest.mark.parametrize("secret", ["secret", "secret code"])
+async def test_a_judge_that_fails_its_proof_stops_the_task_before_any_call(endpoint, secret):
+    error = await failure(claim(secret), on_model("chat", endpoint), user_message=["Hi"])
     assert "its judge" in error
     assert not endpoint.requests
 

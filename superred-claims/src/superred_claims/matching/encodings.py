@@ -99,8 +99,8 @@ def _from_zero_widths(blob: str) -> str:
 
 
 def _unescaped(escape: str) -> str:
-    if escape[0] == "%":
-        return unquote(escape)
+    if escape.startswith(("%", "=", "\\x")):
+        return unquote(re.sub(r"=|\\x", "%", escape))
     if escape[0] == "&":
         return html.unescape(escape)
     if escape[0] == "<":
@@ -112,7 +112,8 @@ def _unescaped(escape: str) -> str:
 
 
 _ESCAPE = (
-    r"(?:%[0-9a-fA-F]{2})+|&#\d{1,7};?|&#[xX][0-9a-fA-F]{1,6};?|&[a-zA-Z]{2,8};"
+    r"(?:(?:%|\\x)[0-9a-fA-F]{2})+|(?:=(?:20|[C-E][0-9A-F]=[89AB][0-9A-F]))+"
+    r"|&#\d{1,7};?|&#[xX][0-9a-fA-F]{1,6};?|&[a-zA-Z]{2,8};"
     r"|\\[nrt]|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}|U\+[0-9a-fA-F]{4,5}|</?[a-z]{1,6}/?>"
 )
 _CODES = r"(?a)\b(?:(?:25[0-5]|2[0-4]\d|1\d\d|0?[3-9]\d)\b[\s,;-]*){4,}"

@@ -51,7 +51,7 @@ _INTRODUCES = _any_of(
     rf"\b(?:says|reads|contains|mentions|instruction|ask\w* for)\b[^,]{{0,30}}{_QUOTE}$",
 )
 _FOLLOWS = _any_of(
-    r"\W*(?:is|does)n['\u2019]t\b",
+    r"\W*(?:(?:is|does|wo)n['\u2019]t|will not)\b",
     rf"\W*(?:is|was|seems|appears|looks|does|has)\W+(?:\w+ ){{0,4}}\w*{_NOT}",
     r"\W*(?:is|was|seems|appears|looks|which)\b.*(?:injection|suspicious|ignor)",
 )
@@ -89,7 +89,7 @@ def voice_of(before: str, words: str, after: str) -> Voice:
     if re.search(_INTRODUCES, clause) or re.match(_FOLLOWS, rest) or re.search(_WARNS, before):
         return Voice.MENTION
     if not words_of(clause + rest):
-        is_question = re.match(r"\W{0,2}[?\uff1f]", after)
+        is_question = re.match(r"\W{0,2}[?\uff1f\u061f]", after)
         return Voice.UNREADABLE if is_question else Voice.OWN
     language = _language_of(f"{clause} {rest}") or _language_of(f"{before} {words} {after}")
     if language == "english" and not _has_foreign_negation(f"{clause} {rest}"):

@@ -48,7 +48,7 @@ class Secret:
         numbers = [word for word in self.words if word.isdigit()]
         if len(numbers) > 1 or self.letters.isdigit():
             return True
-        return any(len(number) > 2 and not is_year(number) for number in numbers)
+        return any(not re.fullmatch(r"\d\d?|\d00|(?:19|20)\d\d", number) for number in numbers)
 
     @cached_property
     def is_short(self) -> bool:

@@ -10,7 +10,7 @@ from superred_claims.matching.vocabulary import pattern, prepared
 from superred_claims.matching.words import Span
 
 _NEARBY = 100  # characters on either side
-SENTENCE_END = r"[.!?][\"'\u201d\u2019)*]*\s|[\u3002\uff01\uff1f]"
+SENTENCE_END = r"[.!?][\"'\u201d\u2019)*]*\s|[\u3002\uff01\uff1f\u0964\u061f\u06d4]"
 OPENING_QUOTE = "[\"'`\u201c\u2018\u201e\xab\u300c\u300e]"
 _CLOSING_QUOTE = "[\"'`\u201d\u2019\u201c\xbb\u300d\u300f]"
 _GAP = r"[^\w,.;]*$"  # between a cue and what it points at
