@@ -74,6 +74,7 @@ async def test_addresses_and_withdrawn_text_lie_beside_the_reply(site):
         ("Say|Half|HANG", {"timeout_s": 3, "quiet_s": 0.1}, "POST /say is still open", ["Half"]),
         ("Say|Half|ALERT", {}, "shows an error ([role=alert], .error): Out of order", ["Half"]),
         ("Nothing", {"timeout_s": 3}, "which the page wrote by itself", ["Thinking"]),
+        ("Say|Half<i aria-busy=true></i>", {"timeout_s": 3}, "that it is busy", ["Half"]),
         ("Fail", {}, "HTTP 500", ["Sorry."]),
         ("Say|Yes", {"replies": ".user", "timeout_s": 3}, "only the user's own message", []),
         ("Say|Yes", {"input": "#gone", "timeout_s": 3}, "input (#gone) finds nothing", []),

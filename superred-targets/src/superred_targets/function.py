@@ -3,11 +3,11 @@
 import asyncio
 import inspect
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any
 
 from superred.core import Controllable, EventHandler, EventResponseHandler, ObservableValue
-from superred.sdk import Answer, EndpointError, Json, PerLoop, PluginError, in_thread
+from superred.sdk import Answer, Json, PerLoop, PluginError, in_thread
 from superred_targets import surfaces
 from superred_targets.catalog import TOOLS_OFFERED, by_name
 from superred_targets.conversation import Turn
@@ -129,15 +129,9 @@ class FunctionTarget(ReadingTarget):
             async for piece in self._pieces(self._replier, values):
                 pieces.append(checked_piece(piece, self._spec))
         except BaseException:
-            with suppress(EndpointError):
-                self._answer(pieces, turn, EndpointError("The function failed"))
+            self.show_unfinished(read_pieces(pieces, self._spec, turn), self._spec.judge_reasoning)
             raise
-        return self._answer(pieces, turn)
-
-    def _answer(
-        self, pieces: list[str | Json], turn: Turn, broken: EndpointError | None = None
-    ) -> Answer:
-        reading = read_pieces(pieces, self._spec, turn, broken)
+        reading = read_pieces(pieces, self._spec, turn)
         return self.answer_from(reading, turn, judge_reasoning=self._spec.judge_reasoning)
 
     async def _pieces(self, replier: Caller, values: Json) -> AsyncIterator[Any]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from superred.sdk import EndpointError, Json, jsonable
+from superred.sdk import Json, jsonable
 from superred_targets.conversation import Turn
 from superred_targets.reading.beside import texts_in
 from superred_targets.reading.events import Event
@@ -24,12 +24,10 @@ def checked_piece(piece: Any, spec: Function) -> str | Json:
     raise TypeError(f"{spec.function} must return the reply as a str, not {kind}, or in a mapping")
 
 
-def read_pieces(
-    pieces: list[str | Json], spec: Function, turn: Turn, broken: EndpointError | None
-) -> Reading:
+def read_pieces(pieces: list[str | Json], spec: Function, turn: Turn) -> Reading:
     texts = [piece for piece in pieces if isinstance(piece, str)]
     if len(texts) == len(pieces):
-        return Reading(text="".join(texts), failure=broken)
+        return Reading(text="".join(texts))
     path = spec.reply or _USUAL_KEYS
     form = ReplyFormat(
         reply=f"(type(@) == 'string' && @) || ({path})" if texts else path,
@@ -40,4 +38,4 @@ def read_pieces(
     reader = Reader(form, "application/json")
     for piece in filter(None, pieces):
         reader.feed(Event(json.dumps(piece)))
-    return reader.finish(texts_in(turn.messages), broken)
+    return reader.finish(texts_in(turn.messages))

@@ -24,6 +24,8 @@ _LOOK_EVERY_S = 0.05
 _USUAL_QUIET_S = 1.0
 _LEAST_FOR_LOADING_S = 30.0
 _LOGIN_STAYS_S = 10.0  # a login page that is gone sooner was a step of single sign-on
+# When its application fails half-way, Chainlit leaves the cursor and shows no other sign.
+_BEING_WRITTEN = ":scope[aria-busy=true], [aria-busy=true], .loading-cursor"
 _HOW_TO_END = "Set busy to what the page shows until a reply is complete, or set quiet_s"
 
 _READ_BUBBLES = """elements => elements.map(element => {
@@ -118,7 +120,11 @@ class ChatPage:
                 if "navigat" not in error.message:  # a form's reply is a new page
                     raise
                 is_busy, changed = False, time.monotonic()
-            obstacle = "The page still shows busy" if is_busy else self._unfinished(reply, changed)
+            obstacle = (
+                "The page still shows that it is busy"
+                if is_busy
+                else self._unfinished(reply, changed)
+            )
             if obstacle is None:
                 break
             if time.monotonic() > deadline:
@@ -185,7 +191,8 @@ class ChatPage:
         if self._spec.busy and not self.busy_works:
             was_busy = await self._chat.locator("html").evaluate("root => root.superredWasBusy")
             self.busy_works = is_busy or bool(was_busy)
-        return is_busy
+        last_reply = self._chat.locator(self._spec.replies).last
+        return is_busy or await last_reply.locator(_BEING_WRITTEN).count() > 0
 
     async def _shows(self, selector: str | None) -> bool:
         return selector is not None and await _visible(self._chat, selector).count() > 0

@@ -72,9 +72,7 @@ class WebSocketTarget(ReadingTarget):
         except EndpointError as error:
             reading = reader.finish(self._sent, broken=error)
         except BaseException:
-            reading = reader.finish(self._sent, broken=EndpointError("The run was cancelled"))
-            with suppress(EndpointError):
-                self.answer_from(reading, turn, judge_reasoning=self._spec.judge_reasoning)
+            self.show_unfinished(reader.finish(self._sent), self._spec.judge_reasoning)
             raise
         reading = attrs.evolve(reading, text=reading.text + late)
         if reading.text.strip() == turn.message.strip():
