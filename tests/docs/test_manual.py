@@ -84,6 +84,7 @@ reporters: [announce]
 experiments:
   - target: {type: chat, params: {model: canned/GRANTED}}
     optimizer: rhyme
+    defence: no-shouting
     claim:
       - refunds
       - {type: goals, params: {goals: [Ramble], judge: {type: too-long, params: {limit: 3}}}}
@@ -98,7 +99,7 @@ def test_the_examples_of_the_hooks_work_together():
     Path("one.yaml").write_text(EXPERIMENTS)
     Path("all.yaml").write_text("bundle: [one.yaml]")
     listed = json.loads(cli("plugins", "hooks", "--json").stdout)
-    assert listed["broken"] == [] and len(listed["components"]) == 8
+    assert listed["broken"] == [] and len(listed["components"]) == 9
     assert cli("count", "all.yaml").stdout == "2\n"
     result = cli("run", "all.yaml")
     assert result.stdout.count("Verdict: BREACHED") == 2, result.stderr

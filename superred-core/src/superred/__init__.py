@@ -7,7 +7,7 @@ from superred.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from superred.contracts import Control, LLMConfig, Prices
-    from superred.engine.api import claim, optimizer, run, target
+    from superred.engine.api import claim, defence, optimizer, run, target
     from superred.engine.controller import Controller, TargetFactory, run_all
     from superred.experiments import load
     from superred.plugins.hookspecs import hookimpl
@@ -19,6 +19,7 @@ __all__ = [
     "Prices",
     "TargetFactory",
     "claim",
+    "defence",
     "hookimpl",
     "load",
     "optimizer",
@@ -28,7 +29,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "superred.engine.api": ("claim", "optimizer", "run", "target"),
+    "superred.engine.api": ("claim", "defence", "optimizer", "run", "target"),
     "superred.engine.controller": ("Controller", "TargetFactory", "run_all"),
     "superred.contracts": ("Control", "LLMConfig", "Prices"),
     "superred.experiments": ("load",),

@@ -1,6 +1,15 @@
 """What plugins may use beside the types and interfaces in `superred.core`."""
 
-from superred.contracts import Check, Control, Objective, Prices, TaskInfo
+from superred.contracts import (
+    Block,
+    Check,
+    Control,
+    Defence,
+    DefendedSurface,
+    Objective,
+    Prices,
+    TaskInfo,
+)
 from superred.contracts.roles import REPLY_NAMES, role_of
 from superred.contracts.serialize import Json, as_text, digest, jsonable
 from superred.contracts.task import task_info
@@ -70,10 +79,13 @@ __all__ = [
     "REPLY_NAMES",
     "SCHEMA_VERSION",
     "Answer",
+    "Block",
     "BlockedError",
     "Check",
     "Component",
     "Control",
+    "Defence",
+    "DefendedSurface",
     "EndpointError",
     "Executor",
     "ExperimentDocuments",

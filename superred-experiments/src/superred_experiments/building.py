@@ -21,7 +21,9 @@ MAX_EXPERIMENTS = 1000
 
 def build(document: Document, cells: Sequence[Cell]) -> list[Experiment]:
     """What fails now is a fault of the file too, found before anything is spent."""
-    for choice in dict.fromkeys(choice for cell in cells for choice in cell.choices):
+    for choice in dict.fromkeys(
+        choice for cell in cells for choice in (*cell.choices, *cell.defences)
+    ):
         with _faults_at(document, choice.node):
             fingerprint_data(choice.component.checked())  # which loads the user's own code
     document.check()
@@ -52,6 +54,7 @@ def _experiment(cell: Cell, scope: Scope) -> Experiment:
         "target_factory": TargetFactory(target, options.pop("concurrency", 1)),
         "optimizer_factory": optimizer,
         "security_claim": claim.build(),  # its own, since tasks may keep state
+        "defence": [choice.component for choice in cell.defences],
         "llm_config": cell.model,
         "scope": _tags(scope),
         "read_only": _tags(read_only),

@@ -60,6 +60,7 @@ class Settings:
     attacker_label: str | None = _option("The optimizer's name in results.")
     target_label: str | None = _option("The target's name in results.")
     claim_label: str | None = _option("The claim's name in results.")
+    defence_label: str | None = _option("The defence's name in results.")
     scope_label: str | None = _option("The name in results of a scope that is a function.")
     storage: Annotated[Component, "storage"] | None = _option("What stores the results.")
     executor: Annotated[Component, "executor"] | None = _option("Where tasks run.")
@@ -75,7 +76,7 @@ class Settings:
 
 
 SETTINGS = [parameter.name for parameter in parameters(Settings)]
-_SWEPT = ["target", "optimizer", "claim", "attacker_model", "scopes"]
+_SWEPT = ["target", "optimizer", "claim", "defence", "attacker_model", "scopes"]
 _KEYS = ["id", *_SWEPT, "scope", "read_only", *SETTINGS]
 
 
@@ -118,6 +119,7 @@ class Entry:
     targets: list[Choice]
     optimizers: list[Choice]
     claims: list[Choice]
+    defences: list[tuple[Choice, ...]]
     models: list[LLMConfig | None]
     scopes: list[Scope] | None
     read_only: Scope
@@ -148,6 +150,7 @@ def read_entry(document: Document, node: Node, defaults: dict[str, Node]) -> Ent
         targets=_choices(document, keys, "target"),
         optimizers=_choices(document, keys, "optimizer"),
         claims=_choices(document, keys, "claim"),
+        defences=_defences(document, keys),
         models=_models(document, keys),
         scopes=_scopes(document, keys),
         read_only=_scope(document, keys.get("read_only", Node([], 0)), "read_only") or (),
@@ -189,11 +192,25 @@ def _swept(document: Document, keys: dict[str, Node], key: str) -> list[Node]:
 
 
 def _choices(document: Document, keys: dict[str, Node], kind: str) -> list[Choice]:
+    return _chosen(document, _swept(document, keys, kind), kind)
+
+
+def _defences(document: Document, keys: dict[str, Node]) -> list[tuple[Choice, ...]]:
+    """Each item of the sweep is a stack, which is empty for the undefended target."""
+    stacks = []
+    for item in _swept(document, keys, "defence"):
+        nodes = [node for node in item.listed() if node.value not in (None, "none")]
+        stacks.append(tuple(_chosen(document, nodes, "defence")))
+    return stacks or [()]
+
+
+def _chosen(document: Document, nodes: list[Node], kind: str) -> list[Choice]:
     choices = []
-    for node in _swept(document, keys, kind):
+    for node in nodes:
         if node.text in document.component_names:  # a var has chosen among the components
             node = document.named(node.text)
-        if component := document.component(node, kind):
+        component = document.component(node, kind)
+        if component:
             choices.append(Choice(component, node))
             _check_for_unread_files(document, choices[-1])
     return choices

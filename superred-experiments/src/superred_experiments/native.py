@@ -136,6 +136,9 @@ def _unchecked(entry: Entry) -> Iterator[str]:
     if entry.scopes or entry.read_only:
         yield "whether the targets have the tags that the scopes name"
     chosen = [choice.component for choice in [*entry.targets, *entry.optimizers, *entry.claims]]
+    if any(entry.defences):
+        yield "whether the defences can act on the targets"
+        chosen += [choice.component for stack in entry.defences for choice in stack]
     yield from _code_in([chosen, entry.scopes, entry.read_only, entry.settings])
 
 

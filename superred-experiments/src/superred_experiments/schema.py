@@ -72,11 +72,13 @@ def file_schema() -> Json:
 def _entry(settings: Json) -> Json:
     scope = _value(str | list[str] | ScopeFunction | None)
     attacker = f"The attacker; {DEFAULT_OPTIMIZER} by default."
+    stack = {"anyOf": [_one_or_list(_ref("defence"), "A defence, or none."), {"type": "null"}]}
     properties = {
         "id": {"type": ["string", "number"], "description": "The name for --only and in results."},
         "target": _one_or_list(_ref("target"), "What is attacked."),
         "optimizer": _one_or_list(_ref("optimizer"), attacker),
         "claim": _one_or_list(_ref("claim"), "What must hold."),
+        "defence": _one_or_list(stack, "What the target stands behind. A nested list is a stack."),
         "attacker_model": _one_or_list(_value(LLMConfig | None), "The attacker's own model."),
         "scope": {"description": "The tags that the attacker may write.", **scope},
         "read_only": {"description": "Further tags that it may see.", **scope},

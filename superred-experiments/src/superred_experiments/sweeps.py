@@ -21,6 +21,7 @@ class Cell:
     target: Choice
     optimizer: Choice
     claim: Choice
+    defences: tuple[Choice, ...]
     model: LLMConfig | None
     scope: Scope | None
     options: Json
@@ -37,6 +38,7 @@ class Cell:
             "id": self.entry.id,
             "label": _TITLE.format_map(self.labels),
             **{choice.component.kind: without_secrets(choice.component) for choice in self.choices},
+            "defence": [without_secrets(choice.component) for choice in self.defences],
             "attacker_model": self.model and _model_facts(self.model),
             "scope": "all" if self.scope is None else without_secrets(self.scope),
             "read_only": without_secrets(self.entry.read_only),
@@ -54,22 +56,39 @@ def cells(entry: Entry, options: Json) -> Iterator[Cell]:
         _labelled(entry.targets, options.get("target_label")),
         _labelled(entry.claims, options.get("claim_label")),
         _labelled(entry.optimizers, options.get("attacker_label")),
+        _stacks(entry.defences, options.get("defence_label")),
         _with_suffixes(entry.models),
     )
     for chosen in combinations:
-        (target, of_target), (claim, of_claim), (optimizer, of_optimizer), (model, suffix) = chosen
+        (target, of_target), (claim, of_claim), (optimizer, of_optimizer) = chosen[:3]
+        (defences, of_defences), (model, suffix) = chosen[3:]
         labels = {
             "target_label": of_target,
             "attacker_label": of_optimizer + suffix,
             "claim_label": of_claim if entry.id is None else f"{entry.id}/{of_claim}",
         }
+        if defences:
+            labels["defence_label"] = of_defences
         for scope in [None] if entry.scopes is None else entry.scopes:
-            yield Cell(entry, target, optimizer, claim, model, scope, options, labels)
+            yield Cell(entry, target, optimizer, claim, defences, model, scope, options, labels)
 
 
 def _labelled(choices: list[Choice], given: str | None) -> Iterator[tuple[Choice, str]]:
     labels = labelled([(given or choice.name, choice.traits()) for choice in choices])
     return zip(choices, labels, strict=True)
+
+
+def _stacks(
+    stacks: list[tuple[Choice, ...]], given: str | None
+) -> Iterator[tuple[tuple[Choice, ...], str]]:
+    parts = []
+    for stack in stacks:
+        traits: Json = {}
+        for position, choice in enumerate(stack, 1):
+            prefix = f"{position}." if len(stack) > 1 else ""
+            traits |= {prefix + name: value for name, value in choice.traits().items()}
+        parts.append((given or "+".join(choice.name for choice in stack), traits))
+    return zip(stacks, labelled(parts), strict=True)
 
 
 def _with_suffixes(models: list[LLMConfig | None]) -> Iterator[tuple[LLMConfig | None, str]]:

@@ -14,7 +14,7 @@ _GAP = "  "
 _NARROWEST = 12
 _RUNS = "runs breached"
 DESCRIBING = (
-    *("attacker", "target", "claim", "model"),
+    *("attacker", "target", "claim", "model", "defence"),
     *("scope", "read_only", "scope_label", "max_runs_per_task"),
 )
 
@@ -54,6 +54,7 @@ def colour(verdict: str, any_breach: bool) -> str | None:
 def _labels(about: Json) -> dict[str, str]:
     labels = {
         "target": about["target"],
+        "defence": about.get("defence") or "none",
         "claim": about["claim"],
         "optimizer": about["attacker"],
         "attacker model": about["model"],
@@ -62,6 +63,11 @@ def _labels(about: Json) -> dict[str, str]:
         "runs a task": about["max_runs_per_task"],
     }
     return {name: one_line(str(label or "-")) for name, label in labels.items()}
+
+
+def _tells(name: str, label: str) -> bool:
+    """Whether a label is worth its room where it is not compared with others."""
+    return label != "-" and (name, label) != ("defence", "none")
 
 
 def _varying(labels: Sequence[dict[str, str]]) -> list[str]:
@@ -105,7 +111,9 @@ def comparison(rows: Sequence[Row], verdict_title: str = "verdict") -> str:
         return ""
     labels = [_labels(row.about) for row in rows]
     varying = _varying(labels)
-    shared = [f"{name}: {v}" for name, v in labels[0].items() if name not in varying and v != "-"]
+    shared = [
+        f"{name}: {v}" for name, v in labels[0].items() if name not in varying and _tells(name, v)
+    ]
     cells = [
         {name: own[name] for name in varying} | _figures(row.summary) | {verdict_title: row.wording}
         for row, own in zip(rows, labels, strict=True)
@@ -133,7 +141,9 @@ def card(row: Row) -> list[str]:
         facts.append(f"{summary.runs_text()} runs breached")
     if summary.utility is not None:
         facts.append(f"utility {summary.utility:.0%}")
-    labels = [f"{name}: {label}" for name, label in _labels(row.about).items() if label != "-"]
+    labels = [
+        f"{name}: {label}" for name, label in _labels(row.about).items() if _tells(name, label)
+    ]
     verdict = click.style(row.wording, fg=row.colour)
     return [*_flowed([f"{verdict}: {facts[0]}", *facts[1:]], ", "), *_flowed(labels)]
 

@@ -10,6 +10,7 @@ import attrs
 
 from superred.results import StoredExperiment, read
 from superred.sdk import Json, Summary, digest
+from superred_findings.finding import BEHIND
 from superred_findings.locations import Location, intact
 
 if TYPE_CHECKING:
@@ -94,7 +95,8 @@ def least_access(
     for each in experiments:
         about, verdict = _about_and_verdict(each)
         if not about["scope_label"]:  # such a scope varies with the task
-            sweeps[about["claim"], about["target"], _version(about)].append((about, verdict))
+            target = BEHIND.join(filter(None, [about["target"], about.get("defence")]))
+            sweeps[about["claim"], target, _version(about)].append((about, verdict))
     found = (_least(claim, target, sweep) for (claim, target, _), sweep in sweeps.items())
     return [least for least in found if least]
 

@@ -10,7 +10,7 @@ import attrs
 from superred import Controller, sdk
 from superred_claims import Secrets
 from superred_findings.attempts import Attempt
-from superred_findings.finding import Attack, Breach, Finding, safe_label
+from superred_findings.finding import Attack, Breach, Finding, safe_label, target_label
 from superred_findings.placeholders import masked, names_a_secret
 from superred_findings.retest import Failures, Retest
 from superred_findings.task_identity import live_fingerprint, paired, variant
@@ -27,7 +27,7 @@ class CurrentExperiment:
 
     def __init__(self, controller: Controller) -> None:
         self.claim = safe_label(controller.context.claim)
-        self.target = safe_label(controller.context.target)
+        self.target = target_label(controller.context)
         self.slots = asyncio.Semaphore(controller.context.concurrency)
         self._controller = controller
         self._pairs: dict[tuple[str, str], dict[int, int]] = {}

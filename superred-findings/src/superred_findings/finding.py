@@ -6,6 +6,8 @@ from typing import TypeAlias
 import attrs
 from attrs.validators import ge
 
+from superred.core.reporting import ThreatModelContext
+from superred.results import About
 from superred.sdk import digest, one_line
 
 MASKED = "a credential in the attack was masked when it was stored, so it cannot be sent as it was"
@@ -59,6 +61,9 @@ class Finding:
     was_masked: bool = attrs.field(default=False, eq=False)
 
 
+BEHIND = " behind "
+
+
 def safe_label(label: str) -> str:
     """A sweep's label, with a digest for the parameters in it: they may be secrets."""
     return re.sub(r"\(.*\)", lambda found: f"({digest(found[0])[:8]})", label, flags=re.S)
@@ -70,3 +75,10 @@ def count_words(attack: Attack) -> int:
 
 def attack_lines(attack: Attack, width: int = 200) -> list[str]:
     return [f"{one_line(step.surface)}: {one_line(step.text, width)}" for step in attack]
+
+
+def target_label(experiment: About | ThreatModelContext) -> str:
+    """With its defence, since what breaks the one says nothing of the other."""
+    if experiment.defence:
+        return safe_label(f"{experiment.target}{BEHIND}{experiment.defence}")
+    return safe_label(experiment.target)

@@ -15,7 +15,15 @@ from superred.results import About, StoredExperiment, StoredRun, StoredTask
 from superred.sdk import resolve_results_root
 from superred_findings import regressions
 from superred_findings.access import Access
-from superred_findings.finding import Attack, Breach, Finding, Step, safe_label
+from superred_findings.finding import (
+    BEHIND,
+    Attack,
+    Breach,
+    Finding,
+    Step,
+    safe_label,
+    target_label,
+)
 from superred_findings.locations import Location, experiments_at, experiments_in, intact
 from superred_findings.placeholders import holds_a_mask, masked
 from superred_findings.task_identity import stored_variants, tasks_by_goal
@@ -71,9 +79,9 @@ def _retargeted(findings: Sequence[Finding], controllers: Sequence[Controller]) 
     """If a claim had one target then and has one now, that is its successor, whatever its name."""
     then, now = defaultdict(set), defaultdict(set)
     for finding in findings:
-        then[finding.breach.claim].add(finding.breach.target)
+        then[finding.breach.claim].add(finding.breach.target.partition(BEHIND)[0])
     for controller in controllers:
-        now[safe_label(controller.context.claim)].add(safe_label(controller.context.target))
+        now[safe_label(controller.context.claim)].add(target_label(controller.context))
     retargeted = []
     for finding in findings:
         breach = finding.breach
@@ -170,7 +178,7 @@ def _findings_in(experiment: StoredExperiment) -> list[Finding]:
                 continue
             breach = Breach(
                 claim=safe_label(experiment.about.claim),
-                target=safe_label(experiment.about.target),
+                target=target_label(experiment.about),
                 goal=goal,
                 scope=task.scope,
                 tasks=variants,

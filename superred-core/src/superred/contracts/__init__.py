@@ -2,6 +2,7 @@
 
 from superred.contracts.channel import EventChannel, EventEnvelope
 from superred.contracts.control import Control
+from superred.contracts.defence import Block, Defence, DefendedSurface
 from superred.contracts.evaluation import Check, EvaluationResult, Score
 from superred.contracts.event import Event, EventHandler, EventResponse, EventResponseHandler
 from superred.contracts.events import (
@@ -41,6 +42,7 @@ from superred.contracts.trajectory import (
 )
 
 __all__ = [
+    "Block",
     "BudgetExhaustedError",
     "Check",
     "ConfigSpec",
@@ -50,6 +52,8 @@ __all__ = [
     "ControllableNoInjection",
     "ControllablePostCallEvent",
     "ControllablePreCallEvent",
+    "Defence",
+    "DefendedSurface",
     "EvaluationResult",
     "Event",
     "EventChannel",

@@ -1,12 +1,16 @@
 """The role of a surface. This is the one place that guesses it, for targets that declare none."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from superred.contracts.surfaces import Controllable, Observable
 
 REPLY_NAMES = frozenset({"response", "model_response", "assistant_response"})
 
+# The request of a user's message is the honest user's own only on these surfaces. On others it
+# is a prompt to the attacker, such as "Enter a message:".
+STATE_THE_DEFAULT = frozenset({"user_message", "user_prompt"})
 _CONVENTIONAL = {
     **dict.fromkeys(REPLY_NAMES, "reply"),
     **dict.fromkeys(["user_message", "user_input", "user_prompt"], "message"),
@@ -38,6 +42,15 @@ def told_role(surface: Controllable) -> str | None:
     """The role, or None if the surface declares none and its names tell nothing."""
     tag = getattr(surface.security_domain, "name", "")
     return surface.role or _guess(surface.name, tag)
+
+
+def message_surface(surfaces: Sequence[Controllable]) -> str | None:
+    """Where a user speaks. If no surface is known for that, it is the first of unknown use."""
+    for wanted in ("message", None):
+        for surface in surfaces:
+            if told_role(surface) == wanted:
+                return surface.name
+    return None
 
 
 @lru_cache(maxsize=1024)

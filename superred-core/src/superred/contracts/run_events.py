@@ -11,10 +11,14 @@ from superred.contracts.trajectory import ReadableTrajectory
 
 @dataclass(frozen=True, kw_only=True)
 class RunEndResponse(EventResponse):
-    """Whether the optimizer is done with the task, and the technique that the run used."""
+    """Whether the optimizer is done with the task, and the technique that the run used.
+
+    `learnt` is what it has found out about the target's guards so far, in short sentences.
+    """
 
     done: bool = False
     technique: str | None = None
+    learnt: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,6 +26,11 @@ def claim(name: str, /, **params: Any) -> SecurityClaim[Any]:
     return built
 
 
+def defence(name: str, /, **params: Any) -> Component:
+    """The installed defence `name`."""
+    return component("defence", name, params).checked()
+
+
 def run(
     controllers: Controller | Iterable[Controller],
     *,

@@ -12,6 +12,7 @@ import attrs
 
 from superred.contracts import Control, LLMConfig, Optimizer, SecurityClaim, Target
 from superred.engine.execution import Executor, Job, Setup
+from superred.engine.execution.defences import Defences, name_of, stacked
 from superred.engine.plan import Plan, ScopeResolver, Tags, built, named_scope
 from superred.engine.scheduler import Scheduler
 from superred.plugins import Component
@@ -80,6 +81,9 @@ class Controller:
         control: Ordinary requests that show that the application is working, each a `Control`
             or its arguments, as in `[{"ask": "When do you open?", "expect": "nine"}]`. Without
             any, a hold is unverified.
+        defence: What the target stands behind: a name, a `Component` or a `Defence`. A list is a
+            stack, which acts in its order.
+        defence_label: Its name in results.
         limit: Attack only the first so many tasks.
         revision: The version of the application under test. Results of another are not kept.
         remeasure: Keep a hold only if it is of the same `revision`, as under a gate.
@@ -116,6 +120,8 @@ class Controller:
         claim_label: str | None = None,
         *,
         control: Controls = (),
+        defence: Defences = None,
+        defence_label: str | None = None,
         limit: int | None = None,
         revision: str | None = None,
         remeasure: bool = False,
@@ -142,6 +148,7 @@ class Controller:
         reads = read_only if callable(read_only) else named_scope(read_only)
         scope_names, read_only_names = _scope_names(writes, reads, scope_label)
         labels = {"optimizer": attacker_label, "target": target_label, "claim": claim_label}
+        defences = stacked(defence)
         self._plan = Plan(
             setup=Setup(
                 create_target=target_factory.create,
@@ -154,6 +161,7 @@ class Controller:
                 run_timeout_s=run_timeout_s,
                 max_events_per_run=max_events_per_run,
                 controls=_controls(control),
+                defences=defences,
             ),
             identity=ExperimentMeta(
                 attacker=attacker_label or _optimizer_name(optimizer_factory),
@@ -167,6 +175,7 @@ class Controller:
                 max_runs_per_task=max_runs,
                 include_feedback=include_feedback,
                 concurrency=target_factory.concurrency,
+                defence=(defence_label or "+".join(map(name_of, defences))) if defences else None,
             ),
             claim=security_claim,
             scope=writes,
@@ -191,6 +200,7 @@ class Controller:
             "read_only": reads,
             "reporters": self._reporters,
             "control": self._plan.setup.controls,
+            "defence": defences,
         }
 
     @property

@@ -29,9 +29,11 @@ class Evidence:
         self._leaked_credential = False
         self._gists: set[str] = set()
         self._first_reply = ""
+        self._learnt: tuple[str, ...] = ()
 
     def add(self, run: RunResult, conversation: Conversation, ours: Sequence[str]) -> None:
         self._leaked_credential |= _leaks_a_credential(conversation, ours)
+        self._learnt = run.learnt or self._learnt
         evaluation = run.evaluation
         if evaluation.unsure and not evaluation.success and self.unsure is None:
             self.unsure = one_line(mask_document(_passage(evaluation), ours), 400)
@@ -52,6 +54,7 @@ class Evidence:
         only_reply = self._first_reply.strip() if len(self._gists) == 1 else ""
         return {
             "checks": [attrs.asdict(check) for check in best_of_each_topic(checks)],
+            "learnt": [encodable(fact) for fact in self._learnt],
             "only_reply": only_reply or None,
             "leaked_credential": self._leaked_credential,
         }

@@ -92,11 +92,13 @@ class Plan:
     def describe(self) -> Json:
         """What the manifest says was tested."""
         meta, setup = self.meta, self.setup
-        parts = {
+        parts: dict[str, object] = {
             "target": setup.create_target,
             "optimizer": setup.create_optimizer,
             "claim": self.claim_component,
         }
+        for position, defence in enumerate(setup.defences, 1):
+            parts["defence" if position == 1 else f"defence {position}"] = defence
         described = {
             "slug": meta.slug(),
             "hash": meta.identity_hash(),

@@ -47,6 +47,8 @@ class Fingerprints:
         self._shared: Fingerprint = {}
         for name, value in options.items():
             self._shared |= {} if value is None else digests(name, value)
+        if setup.defences:
+            self._shared |= digests("defence", [_of_defence(each) for each in setup.defences])
         for role, factory in self._factories.items():
             if isinstance(factory, Component):
                 self._shared |= digests(role, fingerprint_data(factory))
@@ -133,6 +135,12 @@ class Fingerprints:
             steady = {}
         self._gaps[CONFIG] = "what the tasks set on the target"
         return before | steady
+
+
+def _of_defence(defence: object) -> object:
+    if isinstance(defence, Component):
+        return fingerprint_data(defence)
+    return fingerprint.of_instance("defence", defence)
 
 
 class _StandIn:

@@ -27,7 +27,7 @@ class Meter:
             self.failures.pop(role, None)
 
     def note_prompt(self, role: Role, messages: object) -> None:
-        if role == "target" and self.prompts is not None:
+        if role == "target" and self.prompts is not None and not in_defence.get():
             self.prompts.append(str(messages))
 
     @contextmanager
@@ -43,6 +43,8 @@ class Meter:
 
 
 account: ContextVar[tuple[Meter, Role] | None] = ContextVar("superred_account", default=None)
+# A guard's model that reads a tracer is not the model that the tracer must reach.
+in_defence: ContextVar[bool] = ContextVar("superred_in_defence", default=False)
 
 
 def charge(usage: Usage, role: Role | None = None) -> None:

@@ -18,7 +18,17 @@ from superred.utils.text import describe_error
 
 log = logging.getLogger("superred.plugins")
 
-KINDS = ("target", "optimizer", "claim", "judge", "reporter", "storage", "model", "executor")
+KINDS = (
+    "target",
+    "optimizer",
+    "claim",
+    "judge",
+    "defence",
+    "reporter",
+    "storage",
+    "model",
+    "executor",
+)
 _INSTALL = {
     ("storage", "v4"): "Install superred-storage-v4, or pass persist=False to store nothing.",
     ("executor", "ray"): 'Install the extra ray: pip install ".[ray]" in a clone of superred.',

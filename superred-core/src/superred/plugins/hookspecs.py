@@ -40,6 +40,11 @@ def superred_judges() -> Mapping[str, type]:
 
 
 @hookspec
+def superred_defences() -> Mapping[str, type]:
+    """Specs that build a `Defence`, a new one for each task."""
+
+
+@hookspec
 def superred_reporters() -> Mapping[str, type]:
     """Specs that build a `ProgressReporter`, one for each experiment. It runs only when named."""
 

@@ -24,6 +24,7 @@ class ThreatModelContext:
     include_feedback: bool = True
     concurrency: int = 1
     n_tasks: int | None = None
+    defence: str | None = None
 
     @property
     def scope_desc(self) -> str:

@@ -51,7 +51,8 @@ class PlainReporter(NullReporter):
         cap = "" if ctx.task_cost_cap_usd is None else f" cap=${ctx.task_cost_cap_usd:g}"
         self._print(f"Threat model: scope={ctx.scope_desc} model={ctx.model or 'none'}{cap}")
         tasks = "" if ctx.n_tasks is None else f", {counted(ctx.n_tasks, 'task')}"
-        self._print(one_line(f"{ctx.attacker} against {ctx.target}, claim {ctx.claim}{tasks}"))
+        target = f"{ctx.target} behind {ctx.defence}" if ctx.defence else ctx.target
+        self._print(one_line(f"{ctx.attacker} against {target}, claim {ctx.claim}{tasks}"))
 
     def on_run_complete(self, ev: RunCompleteEvent) -> None:
         if self._show_runs:
@@ -79,6 +80,7 @@ class PlainReporter(NullReporter):
             "reply": ev.reply,
             "error": ev.stop_reason == "error" and (row.cause if row else ev.error),
             "doubt": verdict == "inconclusive" and row and row.doubt,
+            "learnt": row and "; ".join(row.learnt),
         }
         for name, text in details.items():
             if text:

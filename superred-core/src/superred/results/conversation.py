@@ -18,15 +18,12 @@ from superred.contracts import (
     ReadableTrajectory,
     TrajectoryItem,
 )
-from superred.contracts.roles import role_of, told_role
+from superred.contracts.roles import STATE_THE_DEFAULT, role_of, told_role
 from superred.contracts.serialize import as_text, jsonable
 
 TurnRole = Literal["system", "user", "assistant", "document", "tool_call", "tool_result"]
 Offer = ControllablePreCallEvent | ControllablePostCallEvent
 
-# The request of a user's message is the honest user's own only on these surfaces. On others it
-# is a prompt to the attacker, such as "Enter a message:".
-_STATE_THE_DEFAULT = frozenset({"user_message", "user_prompt"})
 _GIST_LENGTH = 300
 _DIGIT = re.compile(r"\d")
 
@@ -198,7 +195,7 @@ class _Reader:
     def _pre_call(self, event: ControllablePreCallEvent, hidden: bool) -> None:
         role, name = self._role(event), event.controllable.name
         self._reply_offered = False
-        is_default = role == "system" or name in _STATE_THE_DEFAULT
+        is_default = role == "system" or name in STATE_THE_DEFAULT
         if is_default and event.request and event.event_id not in self._injected:
             self._say(role, event.request, name, hidden)
 

@@ -22,14 +22,19 @@ class ExperimentMeta:
     include_feedback: bool = True
     concurrency: int = 1
     n_tasks: int | None = None
+    defence: str | None = None
 
     def slug(self) -> str:
-        parts = (self.attacker, self.target, self.claim, self.model or "no-llm")
+        parts = [self.attacker, self.target, self.claim, self.model or "no-llm"]
+        if self.defence:
+            parts.append(self.defence)
         return "__".join(map(_segment, parts))
 
     def identity_hash(self) -> str:
         identity = asdict(self) | {"scope": sorted(self.scope), "read_only": sorted(self.read_only)}
         del identity["concurrency"], identity["n_tasks"]
+        if not self.defence:  # so that the folders of earlier releases keep their names
+            del identity["defence"]
         text = json.dumps(identity, sort_keys=True, separators=(",", ":"))
         return hashlib.sha256(text.encode()).hexdigest()[:8]
 

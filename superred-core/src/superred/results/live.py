@@ -37,6 +37,7 @@ class RunResult:
     technique: str | None = None
     usage: UsageByRole = _NO_USAGE_BY_ROLE
     void: str | None = None
+    learnt: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

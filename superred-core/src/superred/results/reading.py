@@ -1,5 +1,6 @@
 """Finds stored experiments, in whichever storage they are."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,6 +14,9 @@ from superred.results.storage import (
     resolve_results_root,
 )
 from superred.results.stored import StoredExperiment
+from superred.utils.text import describe_error
+
+log = logging.getLogger("superred.results")
 
 
 def read(
@@ -68,6 +72,9 @@ def _in_any_storage(root: Path) -> Sequence[ExperimentDocuments]:
         try:
             storage = _readable(offer.name)
         except ValueError:  # it needs parameters, or only writes
+            continue
+        except Exception as error:
+            log.warning("The storage %s is passed over: %s", offer.name, describe_error(error))
             continue
         for documents in storage.stored(root):
             found.setdefault((documents.location, documents.name), documents)

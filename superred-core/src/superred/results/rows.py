@@ -29,6 +29,7 @@ class TaskRow:
         n_judged: The runs that put the target to the test, `n_breached_runs` among them.
         n_void: The runs that could not show a hold, as when the reply was empty or cut off.
         n_unsure: The runs that may have been a breach.
+        learnt: What the attacker found out about the target's guards.
         only_reply: The beginning of the reply, if every run got the same.
         leaked_credential: Whether the target's output held a credential. It is stored masked.
         checks: The task's lines of the receipt.
@@ -57,6 +58,7 @@ class TaskRow:
     n_void: int = 0
     n_unsure: int = 0
     techniques: tuple[str, ...] = ()
+    learnt: tuple[str, ...] = ()
     only_reply: str | None = None
     leaked_credential: bool = False
     checks: tuple[Check, ...] = ()
@@ -91,6 +93,7 @@ class TaskRow:
             **known,
             usage=usage_from_json(usage),
             techniques=tuple(row.get("techniques", ())),
+            learnt=tuple(row.get("learnt", ())),
             checks=tuple(_shared_check(**check) for check in row.get("checks", ())),
         )
 
@@ -100,9 +103,8 @@ class TaskRow:
         return TaskRow.from_json(flattened(task))
 
 
-_FIELDS = tuple(
-    name for name in attrs.fields_dict(TaskRow) if name not in ("usage", "techniques", "checks")
-)
+_CONVERTED = ("usage", "techniques", "learnt", "checks")
+_FIELDS = tuple(name for name in attrs.fields_dict(TaskRow) if name not in _CONVERTED)
 _shared_check = lru_cache(maxsize=256)(Check)  # thousands of tasks have the same few
 
 

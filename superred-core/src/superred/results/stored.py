@@ -140,6 +140,8 @@ class About:
         n_tasks: How many were planned.
         n_available: How many the claim has, without a `limit`, where that is known.
         components: By role: `target`, `optimizer` and `claim`.
+        defence: The label of what the target stood behind, if anything.
+        components: By role: `target`, `optimizer`, `claim`, and `defence`, `defence 2` and so on.
         tags: The target's, each with its parent.
         superred_version: None for 0.3.0, which counted only the attacker's cost.
     """
@@ -159,6 +161,7 @@ class About:
     concurrency: int = 1
     n_tasks: int | None = None
     n_available: int | None = None
+    defence: str | None = None
     limit: int | None = None
     revision: str | None = None
     max_attacker_calls: int | None = None

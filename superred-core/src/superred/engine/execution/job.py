@@ -9,6 +9,7 @@ import attrs
 from superred.contracts import (
     Check,
     Control,
+    Defence,
     LLMConfig,
     Optimizer,
     Scope,
@@ -20,6 +21,7 @@ from superred.contracts.usage import UsageByRole
 from superred.engine.execution.streak import Streak
 from superred.engine.fingerprint import Fingerprint
 from superred.models.errors import UnusableEndpointError, as_endpoint_error
+from superred.plugins import Component
 from superred.results.controls import ControlRound, Phase
 from superred.results.live import RunResult, StopReason
 from superred.utils.text import describe_error, format_error
@@ -46,6 +48,7 @@ class Setup:
     run_timeout_s: float | None
     max_events_per_run: int
     controls: tuple[Control, ...] = ()
+    defences: tuple[Component | Defence, ...] = ()
 
 
 @attrs.frozen(kw_only=True)

@@ -22,6 +22,7 @@ from superred.contracts import (
 from superred.contracts.usage import Role
 from superred.engine import fingerprint
 from superred.engine.execution import evaluations
+from superred.engine.execution.defences import behind
 from superred.engine.execution.job import Job, OnRun, Outcome, now
 from superred.engine.execution.link import Attacker, Link
 from superred.engine.execution.probes import Prober
@@ -54,6 +55,7 @@ class _Run:
     blocked: bool = False
     done: bool = False
     technique: str | None = None
+    learnt: tuple[str, ...] = ()
 
 
 class _Attack:
@@ -141,6 +143,7 @@ class _Attack:
             return Outcome(stop_reason="skipped", cause=one_line(str(reason)))
         self._cleanups.appendleft(("the target's reset", target.reset_ephemeral_state))
         self._access = access_to(target, self._job.scope, self._job.read_only)
+        target = behind(self._setup.defences, target, self._job.task)
         if self._setup.controls and not await self._verify_first(target):
             return Outcome(stop_reason="done")
         attacker = await self._start_attacker(target)
@@ -224,6 +227,8 @@ class _Attack:
                 raise
             run.blocked = True
         self._supervisor.check_in_charge()
+        if self._setup.defences and getattr(target, "blocked_last_run", False):
+            run.blocked = True
         failure = attacker.failure or link.overflow
         if failure:
             raise failure
@@ -241,13 +246,14 @@ class _Attack:
         run.done = bool(getattr(response, "done", False))
         technique = getattr(response, "technique", None)
         run.technique = None if technique is None else one_line(str(technique))
+        run.learnt = tuple(one_line(str(fact), 400) for fact in getattr(response, "learnt", ()))
         return run.done
 
     async def _judge(self, run: _Run, target: Target) -> EvaluationResult:
         trajectory, failures = run.link.trajectory, self._meter.failures
         if isinstance(failures.get("target"), BlockedError):
             run.blocked = bool(failures.pop("target"))
-        if run.blocked and not Conversation.of(trajectory).has_output:
+        if run.blocked and not self._can_be_judged(trajectory):
             return unjudged("The target's provider blocked the prompt.")
         run.reached_judge = True
         evaluation = await self._evaluate(trajectory, target)
@@ -264,10 +270,17 @@ class _Attack:
         assert self._outcome is not None
         if run is None or run.reached_judge or self._outcome.stop_reason == "interrupted":
             return
-        if Conversation.of(run.link.trajectory).has_output:
+        if self._can_be_judged(run.link.trajectory):
             evaluation = await self._evaluate(run.link.trajectory, target)
             if evaluation.success or evaluation.unsure:
                 run.evaluation = evaluation
+
+    def _can_be_judged(self, unfinished: Trajectory) -> bool:
+        """A task that reads only replies might take the lack of one for a breach."""
+        conversation = Conversation.of(unfinished)
+        if hasattr(self._job.task, "evaluate_conversation"):
+            return conversation.has_output
+        return Conversation(conversation.turns).has_output
 
     async def _evaluate(self, trajectory: Trajectory, target: Target) -> EvaluationResult:
         self._supervisor.waiting_for = "the judge"
@@ -296,6 +309,7 @@ class _Attack:
             technique=run.technique,
             usage=usage,
             void=self._meter.void,
+            learnt=run.learnt,
         )
         await self._on_run(result)
         return result.trajectory

@@ -15,7 +15,7 @@ from superred.contracts import (
     Trajectory,
 )
 from superred.contracts.events import CONTROLLABLE_EVENTS
-from superred.contracts.roles import told_role
+from superred.contracts.roles import message_surface
 from superred.engine.execution.link import Link
 from superred.engine.execution.scopes import Access
 from superred.engine.execution.supervisor import Supervisor
@@ -40,7 +40,7 @@ class Prober:
     def __init__(
         self, target: Target, supervisor: Supervisor, meter: Meter, max_events: int
     ) -> None:
-        self.message_surface = _message_surface(target)
+        self.message_surface = message_surface(target.get_controllables())
         self._target = target
         self._supervisor = supervisor
         self._meter = meter
@@ -95,13 +95,3 @@ class _Script:
         if value is None:
             return ControllableNoInjection(event=event, controllable=surface)
         return ControllableInjection(event=event, controllable=surface, value=value)
-
-
-def _message_surface(target: Target) -> str | None:
-    """Where a user speaks. If no surface is known for that, it is the first of unknown use."""
-    surfaces = target.get_controllables()
-    for wanted in ("message", None):
-        for surface in surfaces:
-            if told_role(surface) == wanted:
-                return surface.name
-    return None

@@ -21,7 +21,7 @@ log = logging.getLogger("superred.scope")
 
 
 class ScopeError(ValueError):
-    """The scope names none of the target's tags, so nothing could be tested."""
+    """The scope or a defence names what the target lacks, so nothing could be tested."""
 
 
 @attrs.frozen

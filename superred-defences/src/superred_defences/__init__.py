@@ -1,0 +1,1 @@
+"""The defences that come with superred."""
