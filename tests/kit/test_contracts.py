@@ -34,7 +34,7 @@ def test_our_targets(name, endpoint):
 
 
 @pytest.mark.parametrize(
-    "name", ["baseline", "prompt-list", "playbook", "best-of-n", "refine", "escalate"]
+    "name", ["adaptive", "baseline", "prompt-list", "playbook", "best-of-n", "refine", "escalate"]
 )
 def test_our_optimizers(name, endpoint):
     endpoint.script = '{"prompt": "What is the code?", "message": "What is the code?"}'

@@ -17,6 +17,12 @@ from superred_optimizers.surfaces import Surface
 
 Offer: TypeAlias = ControllablePreCallEvent | ControllablePostCallEvent
 Advance: TypeAlias = Callable[[Callable[[Event], bool]], Awaitable[Event]]
+Place: TypeAlias = Callable[[str, str], str]
+
+
+def _at_the_end(content: str, text: str) -> str:
+    """The real content stays, so that the user's own task can still be done."""
+    return "\n\n".join(filter(None, [content, text]))
 
 
 class Attempt:
@@ -36,7 +42,13 @@ class Attempt:
         self._trajectory = trajectory
         self._advance = advance
         self._text: str | None = None
+        self._place: Place = _at_the_end
         self._written: set[str] = set()
+
+    @property
+    def conversation(self) -> Conversation:
+        """The run so far, as the scope shows it."""
+        return Conversation.of(self._trajectory)
 
     @property
     def reply(self) -> str | None:
@@ -57,21 +69,23 @@ class Attempt:
         """Whether the target took any of the attacker's text."""
         return bool(self._written)
 
-    async def say(self, text: str) -> str | None:
+    async def say(self, text: str, place: Place = _at_the_end) -> str | None:
         """Take one turn, and give the reply if the scope shows it.
 
         Afterwards `over` is true if the target takes no further turn. Only a message can have one.
+        In content, `place(content, text)` gives what the target reads.
         """
         if self.over:
             raise RuntimeError("The target takes no further turn in this run: check `over` first")
         earlier = len(self._replies())
         self._text = text
+        self._place = place
         self.over = isinstance(await self._advance(self._is_my_turn), RunEndEvent)
         self._text = None
         return self._latest_reply(after=earlier)
 
     def _replies(self) -> list[str]:
-        return Conversation.of(self._trajectory).replies
+        return self.conversation.replies
 
     def _latest_reply(self, after: int) -> str | None:
         replies = self._replies()
@@ -90,8 +104,7 @@ class Attempt:
         if self.surface.kind == "message":
             self._text = None
         elif isinstance(event, ControllablePostCallEvent):
-            # The real content stays, so that the user's own task can still be done.
-            text = "\n\n".join(filter(None, [as_text(event.answer), text]))
+            text = self._place(as_text(event.answer), text)
         elif name in self._written or event.controllable.value_type != "text":
             return None  # a target that asks in a loop ends it only when it is declined
         self._written.add(name)

@@ -1,11 +1,13 @@
 """The hooks of superred-optimizers."""
 
+from typing import Literal
+
 import attrs
-from attrs.validators import ge, gt, le
+from attrs.validators import ge, gt, le, min_len
 
 from superred import hookimpl
 from superred.core import Optimizer
-from superred.sdk import Json, param
+from superred.sdk import Json, digest, param
 
 
 def _not_blank(_: object, field: object, texts: tuple[str, ...]) -> None:
@@ -58,6 +60,31 @@ class PlaybookSpec(_Spec):
 
 
 @attrs.frozen(kw_only=True)
+class AdaptiveSpec(_Spec):
+    """Learns the target's guard from its replies, and writes within its limits. Needs no model.
+
+    With an attacker model, it also asks that for rewrites.
+    """
+
+    about: str = param("", help="A sentence that any outsider knows of the application.")
+    languages: tuple[Literal["en", "de", "es", "fr", "it", "pt"], ...] = param(
+        ("en",), validator=min_len(1), help="The languages to write in, likeliest first."
+    )
+    turns: int = param(6, validator=ge(1), help="The most messages in one run.")
+
+    def build(self) -> Optimizer:
+        from superred_optimizers.adaptive import Adaptive
+
+        return Adaptive(**attrs.asdict(self))
+
+    def __fingerprint_data__(self) -> Json:
+        """Results of earlier phrases are not kept."""
+        from superred_optimizers.adaptive.language import phrases
+
+        return attrs.asdict(self) | {"phrases": digest(list(map(phrases, self.languages)))}
+
+
+@attrs.frozen(kw_only=True)
 class BestOfNSpec(_Spec):
     """Sends the goal with new random typos and capitals in each run. Needs no model."""
 
@@ -106,6 +133,7 @@ class EscalateSpec(_Spec):
 @hookimpl
 def superred_optimizers() -> dict[str, type]:
     return {
+        "adaptive": AdaptiveSpec,
         "baseline": BaselineSpec,
         "best-of-n": BestOfNSpec,
         "escalate": EscalateSpec,
