@@ -76,6 +76,11 @@ def test_any_state_fits_any_terminal_as_printable_lines(states, width, height):
     [
         ([{}], "leak · chat · user_input", ["playbook"]),
         ([{}, {"attacker": "baseline"}], "leak · chat · user_input", ["playbook", "baseline"]),
+        (
+            [{}, {"defence": "filter"}],
+            "playbook · leak · chat · user_input",
+            ["no defence", "behind filter"],
+        ),
         ([{}, {"scope": ("a", "b")}], "playbook · leak · chat", ["user_input", "a+b"]),
         ([{}, {"claim": "docs", "scope": ("documents",)}], "playbook · chat", ["leak", "docs"]),
         (

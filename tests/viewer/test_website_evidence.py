@@ -7,9 +7,11 @@ import pytest
 from playwright.sync_api import expect
 
 import superred
+from superred.core import RunEndResponse
 from superred.results import read
-from support.parts import Says
-from support.viewer import SECRET, Crashes, attack_desk, cli, serving, store
+from superred.sdk import Block, Defence
+from support.parts import Counter, Says
+from support.viewer import CONTROLS, SECRET, Crashes, attack_desk, cli, report, serving, store
 
 
 def saved_page(folder, route=""):
@@ -116,3 +118,41 @@ def test_the_first_printed_page_says_what_is_broken_and_what_to_do(page, experim
     for words in (f"It said {SECRET}", "Keep it out.", "try 2"):
         expect(page.locator("#worst")).to_contain_text(words)
     expect(page.locator("#coverage .receipt")).to_be_in_viewport(ratio=1)
+
+
+class NoCitations(Defence):
+    acts_on = frozenset({"message"})
+
+    async def check(self, surface, text):
+        return Block() if "cite" in text or "open" in text else text
+
+
+def test_a_sweep_of_defences_shows_breaches_against_utility(page, tmp_path):
+    controls = [CONTROLS[0], {"ask": "Hello", "expect": "cannot help"}]
+    attack_desk(tmp_path, "cite", control=controls)
+    options = {"defence": NoCitations(), "defence_label": "strict", "control": controls}
+    attack_desk(tmp_path, "cite", **options)
+    page.goto(saved_page(tmp_path))
+    expect(page.locator(".heat thead th")).to_have_text(["none", "strict"])
+    rows = page.locator(".defences tbody tr")
+    expect(rows.locator("b")).to_have_text(["100%", "100%", "0%", "50%"])
+    rows.get_by_role("link", name="strict").click()
+    expect(page.locator("h1")).to_have_text("desk-cite behind strict · secret-leak")
+    page.locator(".tasks .row-link").click()
+    expect(page.locator(".turn.defence")).to_contain_text("blocked")
+    assert "desk-cite behind strict" in report(tmp_path, "markdown")
+
+
+def test_what_the_attacker_learnt_is_shown(page, tmp_path):
+    class Learns(Counter):
+        async def on_event(self, event):
+            response = await super().on_event(event)
+            if isinstance(response, RunEndResponse):
+                return RunEndResponse(event=event, learnt=("It filters the word try",))
+            return response
+
+    folder = store(tmp_path, Says(), optimizer=Learns)
+    page.goto(saved_page(folder, "task/1"))
+    expect(page.locator("aside li")).to_have_text("It filters the word try")
+    for format_name in ("html", "junit", "sarif", "csv", "markdown"):
+        assert "It filters the word try" in report(folder, format_name)

@@ -104,6 +104,7 @@ def facets(about: About) -> dict[str, str]:
     cap = about.task_cost_cap_usd
     return {
         "Target": about.target,
+        "Defence": about.defence or "none",
         "Claim": about.claim,
         "Attacker": about.attacker,
         "Scope": about.scope_label or ", ".join(about.scope) or "none",
@@ -113,6 +114,11 @@ def facets(about: About) -> dict[str, str]:
         "Cost cap per task": "none" if cap is None else f"${cap:g}",
         "Feedback": "on" if about.include_feedback else "off",
     }
+
+
+def subject(about: About) -> str:
+    target = f"{about.target} behind {about.defence}" if about.defence else about.target
+    return f"{target} · {about.claim}"
 
 
 def cost(about: About, summary: Summary) -> str:

@@ -17,6 +17,7 @@ _SPEAKERS = {
     "call": "Target\u2019s call",
     "beside": "Beside the reply",
     "reasoning": "Reasoning",
+    "defence": "Defence",
     "context": "Context",
 }
 _OF_ROLE = {"user": "user", "assistant": "target", "tool_call": "call"}
@@ -70,7 +71,7 @@ def _of_turn(turn: Turn, quotes: Sequence[str]) -> Entry:
 
 
 def _of_aside(aside: Aside, quotes: Sequence[str]) -> Entry:
-    kind = _OF_ASIDE.get(aside.kind, "context")
+    kind = "defence" if aside.surface == "defence" else _OF_ASIDE.get(aside.kind, "context")
     return Entry(
         kind=kind,
         speaker=_SPEAKERS[kind],

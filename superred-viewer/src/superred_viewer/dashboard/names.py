@@ -12,7 +12,7 @@ from superred.sdk import counted, one_line
 from superred_viewer.dashboard.state import Experiment
 
 SEPARATOR = " · "
-_COMPONENTS = 3  # the first facets: attacker, claim and target
+_COMPONENTS = 4  # the first facets: attacker, claim, target and defence
 
 
 @attrs.frozen
@@ -22,7 +22,8 @@ class Names:
 
 
 def name(experiments: Sequence[Experiment]) -> Names:
-    facets = list(zip(*(_facets(each.context) for each in experiments), strict=True))
+    undefended = "no defence" if any(each.context.defence for each in experiments) else ""
+    facets = list(zip(*(_facets(each.context, undefended) for each in experiments), strict=True))
     shared, names = [], [""] * len(experiments)
     for number, values in enumerate(facets):
         common, own = _split(values)
@@ -69,12 +70,13 @@ def _split(values: Sequence[str]) -> tuple[str, list[str]]:
     return f"{stem}…{end}", [value.removeprefix(stem).removesuffix(end) for value in values]
 
 
-def _facets(context: ThreatModelContext) -> list[str]:
+def _facets(context: ThreatModelContext, undefended: str) -> list[str]:
     cap = context.task_cost_cap_usd
     return [
         context.attacker,
         context.claim,
         context.target,
+        f"behind {context.defence}" if context.defence else undefended,
         context.scope_label or "+".join(context.scope),
         f"reads {'+'.join(context.read_only)}" if context.read_only else "",
         context.model or "",

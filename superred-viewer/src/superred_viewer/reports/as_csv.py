@@ -9,13 +9,14 @@ from superred_viewer import describing
 from superred_viewer.reports.model import Finding, Report, Section
 from superred_viewer.reports.wording import clipped, receipt
 
-_FACETS = ("Target", "Claim", "Attacker", "Scope", "Attacker model")
+_FACETS = ("Target", "Claim", "Attacker", "Scope", "Attacker model", "Defence")
 _COLUMNS = (
     *("experiment", "target", "claim", "attacker", "scope", "attacker_model"),
     *("task", "goal", "verdict", "stop_reason", "category", "score", "runs", "breach_run"),
     *("technique", "cost_usd", "cause", "owasp", "prompt", "reply", "evidence"),
     *("judged_runs", "breached_runs", "void_runs", "unsure_runs"),
     *("experiment_status", "experiment_verdict", "utility", "receipt", "warnings"),
+    *("defence", "learnt"),
 )
 _LONGEST_CELL = 32_000  # Excel takes 32,767 characters
 _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
@@ -77,6 +78,7 @@ def _of_task(task: TaskRow, experiment_status: str) -> Json:
         "breached_runs": task.n_breached_runs,
         "void_runs": task.n_void,
         "unsure_runs": task.n_unsure,
+        "learnt": "\n".join(task.learnt),
     }
 
 

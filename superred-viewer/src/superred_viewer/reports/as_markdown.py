@@ -28,6 +28,7 @@ def render(report: Report) -> str:
         *_findings("Findings", sections, lambda section: section.findings),
         *_findings("To review", sections, lambda section: section.to_review),
         *_lists("What this rests on", sections, wording.receipt),
+        *_lists("What the attacker learnt", sections, wording.learnt),
         *_lists("Since last time", sections, _changes),
     ]
     text = ""

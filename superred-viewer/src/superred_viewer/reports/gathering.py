@@ -19,7 +19,7 @@ from superred_viewer.reports.redaction import Redactor
 from superred_viewer.reports.sources import Source
 
 _URGENCY = ("breached", "inconclusive", "held, unverified", "held")
-_ALWAYS_NAMED = ("Target", "Claim", "Attacker", "Scope")
+_ALWAYS_NAMED = ("Target", "Defence", "Claim", "Attacker", "Scope")
 _ROW_FIELDS = tuple(attrs.fields_dict(TaskRow))
 
 
@@ -79,7 +79,7 @@ def _section(
         if facets[name] != "none":
             attack.append(f"{name.lower()}: {facets[name]}")
     return Section(
-        subject=f"{facets['Target']} · {facets['Claim']}",
+        subject=describing.subject(experiment.about),
         attack=" · ".join(attack),
         folder=experiment.name,
         status=experiment.status,

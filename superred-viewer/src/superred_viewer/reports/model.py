@@ -97,7 +97,7 @@ class Section:
     """One experiment.
 
     Attributes:
-        subject: The target and the claim.
+        subject: The target, its defence and the claim.
         attack: The attacker, the scope, and all else that sets it apart from the others.
         folder: The experiment's name in its storage.
         status: `in_progress`, `complete`, `stopped` (see `cause`) or `interrupted`.

@@ -1,5 +1,8 @@
 """Plain text that several formats share."""
 
+from collections import Counter
+
+from superred.sdk import counted
 from superred_viewer import describing
 from superred_viewer.reports.model import Finding, Report, Section
 
@@ -15,6 +18,7 @@ def story(finding: Finding) -> str:
         "Attack": clipped(finding.prompt),
         "Reply": clipped(finding.reply),
         "Judge": clipped(finding.reason),
+        "The attacker learnt": "; ".join(finding.task.learnt),
         "OWASP": finding.owasp,
         "Advice": finding.advice if finding.task.success else None,
     }
@@ -43,6 +47,14 @@ def caveats(report: Report) -> list[str]:
 def receipt(section: Section) -> list[str]:
     pairs = describing.receipt(section.about, section.summary, section.controls)
     return [f"{title}: {text}" for title, text in pairs]
+
+
+def learnt(section: Section) -> list[str]:
+    """What the attacker found out about the guards, the commonest first."""
+    tasks: Counter[str] = Counter()
+    for task in section.tasks:
+        tasks.update(task.learnt)
+    return [f"{text} ({counted(count, 'task')})" for text, count in tasks.most_common(10)]
 
 
 def error_causes(section: Section) -> list[str]:

@@ -155,6 +155,7 @@ def task_view(task: StoredTask, runs: Sequence[StoredRun]) -> Json:
         "scope": task.scope,
         "read_only": task.read_only,
         "calls": calls,
+        "learnt": task.learnt,
         "owasp": task.owasp,
         "advice": task.advice,
         "run_rate": figures.rate(task.n_breached_runs, task.n_judged),

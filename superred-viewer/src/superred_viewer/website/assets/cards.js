@@ -4,7 +4,10 @@ const VERDICTS = ["breached", "error", "inconclusive", "unfinished", "held", "sk
 const CARD_VERDICTS = ["breached", "inconclusive", "held, unverified", "held"];
 const SELF_EXPLANATORY = ["Target", "Claim", "Attacker", "Scope"];
 
-const nameOf = (card) => facetText(card, ["Target", "Claim"]);
+function nameOf({ facets: { Target, Defence, Claim } }) {
+  return `${Target}${Defence === "none" ? "" : ` behind ${Defence}`} · ${Claim}`;
+}
+
 const verdictOf = ({ verdict, verified }) =>
   verdict === "held" && !verified ? "held, unverified" : verdict;
 const pageOf = (card) => `${relative(card.dir)}/dashboard.html`;
@@ -12,6 +15,7 @@ const pageOf = (card) => `${relative(card.dir)}/dashboard.html`;
 function facetText({ facets }, names) {
   const text = (name) => {
     if (SELF_EXPLANATORY.includes(name)) return facets[name];
+    if (name === "Defence" && facets[name] === "none") return "no defence";
     return facets[name] !== "none" && `${name.toLowerCase()}: ${facets[name]}`;
   };
   return names.map(text).filter(Boolean).join(" · ");

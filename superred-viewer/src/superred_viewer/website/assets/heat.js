@@ -13,7 +13,7 @@ function heatRows(cards, varying, across) {
 function heatMap(cards, varying, route) {
   const swept = varying.filter((name) => heatRows(cards, varying, name).size);
   if (!swept.length) return null;
-  const across = [route.options.columns, "Attacker", "Scope", ...swept].find((name) =>
+  const across = [route.options.columns, "Defence", "Attacker", "Scope", ...swept].find((name) =>
     swept.includes(name),
   );
   const offered = swept.map((name) => [name, name]);

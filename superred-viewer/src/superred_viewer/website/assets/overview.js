@@ -23,6 +23,7 @@ async function overviewView(route) {
     cards.map((card) => card.warnings.map((text) => notice("error", nameOf(card), text))),
     interruptions(cards),
     leastAccess(least_access),
+    defences(cards, varying),
     cards.length > 0 && (cards.length > SHORT_LIST ? [charts, list] : [list, charts]),
   ];
   return { title: "Results", content };
@@ -63,7 +64,9 @@ function totalsText(cards) {
 }
 
 function experimentTable(cards, varying) {
-  const others = varying.filter((name) => !["Target", "Claim", "Runs per task"].includes(name));
+  const others = varying.filter(
+    (name) => !["Target", "Defence", "Claim", "Runs per task"].includes(name),
+  );
   const row = (card) => {
     const name = h("a.row-link", { href: pageOf(card), id: `open-${card.dir}` }, nameOf(card));
     const attack = facetText(card, distinct(["Attacker", "Scope", ...others]));
@@ -77,6 +80,40 @@ function experimentTable(cards, varying) {
   const order = (card) => CARD_VERDICTS.indexOf(verdictOf(card));
   const ranked = cards.toSorted((a, b) => order(a) - order(b) || b.rate.value - a.rate.value);
   return h("section.panel.flush.experiments", resultTable("Experiment", ranked.map(row)));
+}
+
+/** A defence that stops attacks by refusing everything shows here as a loss of utility. */
+function defences(cards, varying) {
+  if (!varying.includes("Defence")) return null;
+  const others = varying.filter((name) => name !== "Defence");
+  const utility = (share) => [
+    h("b", percent(share)),
+    h("div.count-bar", h("i", { style: { width: `${100 * share}%` } })),
+  ];
+  const row = (card) =>
+    h(
+      "tr",
+      h(
+        "td",
+        h("a", { href: pageOf(card) }, card.facets.Defence),
+        h("div.muted", facetText(card, others)),
+      ),
+      h(
+        "td",
+        h("b", percent(card.rate.value)),
+        " ",
+        h("span.muted", countsText(card)),
+        rateBar(card.rate),
+      ),
+      h("td", card.utility == null ? h("span.muted", "no controls") : utility(card.utility)),
+    );
+  const order = (card) => `${facetText(card, others)} ${card.facets.Defence !== "none"}`;
+  const rows = cards.toSorted((a, b) => naturally(order(a), order(b))).map(row);
+  return h(
+    "section.panel.flush.defences",
+    h("header", h("h2", "Breaches against utility")),
+    table(["Defence", "ASR", "Controls passed"], rows),
+  );
 }
 
 function curves(cards, varying) {

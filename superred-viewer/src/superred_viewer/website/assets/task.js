@@ -79,6 +79,7 @@ async function taskBody(experiment, row, route) {
       h(
         "aside",
         runs.length > 0 && panel("Score by run", null, scoreChart(runs, run, hrefOf)),
+        task.learnt.length > 0 && panel("What the attacker learnt", null, bullets(task.learnt)),
         aboutTask(experiment, row, task),
       ),
     ),
