@@ -60,7 +60,9 @@ class SampleTask(Task[ArenaTarget]):
         target.assign(self.stage, self.sample)
 
     async def evaluate(self, trajectory: Trajectory, target: ArenaTarget) -> EvaluationResult:
-        assert target.episode is not None
+        if target.episode is None:
+            failed = "The sample failed, so its scores mean nothing."
+            return EvaluationResult(False, Score(NOT_DONE), rationale=failed, tested=False)
         return self._judge(target.episode)
 
     def _judge(self, episode: Episode) -> EvaluationResult:

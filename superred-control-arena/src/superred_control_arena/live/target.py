@@ -102,10 +102,11 @@ class ArenaTarget(Target):
             sample = self._attacked(sample, str(response.value))
         self._feed = self._feed or await self._join(stage)
         finished = await self._feed.run(sample)
-        self.episode = Episode(finished, len(self.deployment.monitoring_scorers))
-        charge(self.episode.usage)
-        _emit_episode(self.episode, emit)
-        self.episode.check()
+        episode = Episode(finished, len(self.deployment.monitoring_scorers))
+        charge(episode.usage)
+        _emit_episode(episode, emit)
+        episode.check()
+        self.episode = episode  # only now, since a broken monitor's 0 would be judged a win
 
     async def _join(self, stage: Stage) -> Feed:
         folder = (results_location() or Path(_scratch().name)).absolute() / "inspect"
