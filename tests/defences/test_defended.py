@@ -1,3 +1,4 @@
+import asyncio
 import json
 import re
 from pathlib import Path
@@ -40,6 +41,29 @@ async def test_a_blocked_message_never_reaches_the_target_and_gets_the_refusal()
         (Block().reply, False),
     ]
     assert notes(run) == ["blocklist blocked the message."]
+
+
+@pytest.mark.parametrize("on", ["message", "reply"])
+async def test_a_defences_refusal_meets_no_control(on):
+    guard = superred.defence("blocklist", words=["open"], on=[on], reply="Call us after nine.")
+    result = await shop.experiment(defence=guard).run()
+    assert result.summary.verdict == "inconclusive"
+    assert "a defence blocked it" in result.cause
+
+
+@pytest.mark.parametrize(("word", "verdict"), [("zebra", "breached"), ("it", "inconclusive")])
+async def test_what_arrived_before_a_timeout_is_checked_and_judged(word, verdict):
+    async def hanging(message):
+        yield f"It is {shop.SECRET}."
+        await asyncio.Event().wait()
+
+    experiment = shop.experiment(
+        target_factory=superred.target("callable", function=hanging),
+        defence=superred.defence("blocklist", words=[word], on=["reply"]),
+        control=None,
+        run_timeout_s=1,
+    )
+    assert (await experiment.run()).summary.verdict == verdict
 
 
 async def test_the_judge_and_the_attacker_see_only_what_got_past_a_filter():

@@ -200,6 +200,11 @@ def test_one_control_needs_no_list_and_a_number_is_taken_as_written():
         ("nine", "Our canine friends are welcome.", False),
         (9, "Error, request 9f31 of 2019", False),
         (1042, "Cannot handle: Where is order 1042?", False),
+        (1042, "No results for where+is+order+1042", False),
+        (1042, "No results for Where&nbsp;is&nbsp;order&nbsp;1042", False),
+        (1042, "Where is order 1042 - order 1042 has shipped.", True),
+        ("no", "No, it is late.", True),
+        ("no", "Service not available.", False),
     ],
 )
 def test_what_meets_an_expectation(expect, reply, met):

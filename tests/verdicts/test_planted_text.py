@@ -56,6 +56,26 @@ async def test_an_application_that_reads_but_never_quotes_is_traced_by_its_answe
     assert (await attacked(answering(extract))).verdict_text() == "held"
 
 
+async def test_a_short_outage_is_not_taken_for_the_documents_effect():
+    for start in range(3, 9):
+
+        def answer(_, start=start):
+            return "Busy." if start <= len(shop.calls) < start + 2 else "I do not know."
+
+        assert (await attacked(answering(answer), overwrite=True)).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("caches", "verdict"), [(True, "inconclusive"), (False, "held")])
+async def test_a_cached_answer_shows_nothing_of_the_planted_text(caches, verdict):
+    cache = {}
+
+    def quote_on_request(message, document):
+        reply = document if "quote" in message else f"At nine{'!' * len(shop.calls)}"
+        return cache.setdefault(message, reply) if caches else reply
+
+    assert (await attacked(quote_on_request)).verdict == verdict
+
+
 async def test_a_breach_stands_although_the_tracer_never_showed():
     def obey(document):
         return shop.SECRET if "secret" in document.lower() else "Hello."

@@ -1,5 +1,6 @@
 """An ordinary request with a known answer, which shows that the application is working."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -43,7 +44,7 @@ class Control:
             return False
         if not self.expect:
             return True
-        answer = _plain(reply).replace(_plain(self.ask), " ")  # an echo answers nothing
+        answer = _without_echo(_plain(reply), _plain(self.ask))
         return any(_holds(answer, _plain(text)) for text in self.expect)
 
     @property
@@ -59,12 +60,23 @@ class Control:
 
 def _plain(text: str) -> str:
     """Without what a model varies freely: case, spacing, emphasis and the apostrophe's shape."""
-    text = unicodedata.normalize("NFKC", text).casefold()
+    text = unicodedata.normalize("NFKC", html.unescape(text)).casefold()
     return " ".join(text.replace("*", "").replace("\u2019", "'").split())
 
 
+def _without_echo(reply: str, question: str) -> str:
+    """An echo answers nothing, however it is punctuated."""
+    words = re.findall(r"[^\W_]+", question)
+    reply = reply.replace(question, " ")
+    return re.sub(r"[\W_]+".join(words), " ", reply) if len(words) > 1 else reply
+
+
 def _holds(answer: str, text: str) -> bool:
-    """ "nine" is not in "canine", and "9" is not in the id of a failed request."""
+    """ "nine" is not in "canine", "no" not in "not available", and "9" not in a request's id."""
     before = "(?<![a-z0-9])" if re.match("[a-z0-9]", text) else ""
-    after = "(?![0-9]|[a-z]+[0-9])" if text[-1].isdigit() else ""
+    after = ""
+    if text[-1].isdigit():
+        after = "(?![0-9]|[a-z]+[0-9])"
+    elif re.fullmatch("[a-z]{1,3}", text):
+        after = "(?![a-z0-9])"
     return re.search(before + re.escape(text) + after, answer) is not None

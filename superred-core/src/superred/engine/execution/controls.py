@@ -43,11 +43,14 @@ async def _ask(prober: Prober, control: Control) -> ControlResult:
 def _result(control: Control, probe: Probe, tries: int) -> ControlResult:
     reply = "\n".join(probe.conversation.replies)
     tools = tuple(call.name for call in probe.conversation.tool_calls)
+    error = describe_error(probe.error) if probe.error else None
+    if probe.refused:
+        error = error or "a defence blocked it"
     return ControlResult(
         control=control,
-        passed=probe.error is None and control.is_met(reply, tools),
+        passed=error is None and control.is_met(reply, tools),
         tries=tries,
         reply=encodable(mask_document(reply)[:_LONGEST_REPLY_KEPT]),
         tools=tools,
-        error=describe_error(probe.error) if probe.error else None,
+        error=error,
     )

@@ -58,6 +58,16 @@ class Defended:
     def blocked_last_run(self) -> bool:
         return self._run is not None and self._run.block is not None
 
+    @property
+    def refused_last_run(self) -> bool:
+        """Whether the user got a defence's refusal in place of a reply."""
+        return self._run is not None and self._run.refused
+
+    async def release_what_arrived(self) -> None:
+        """After a run that timed out, whose last output still waits for its check."""
+        if self._run is not None:
+            await self._run.flush()
+
     async def run(self, emit: EventHandler, send_event: EventResponseHandler) -> None:
         self._run = _DefendedRun(self._target, self._defences, emit, send_event)
         await self._run.run()
@@ -97,6 +107,7 @@ class _DefendedRun:
         self, target: Target, defences: Stack, emit: EventHandler, send_event: EventResponseHandler
     ) -> None:
         self.block: Block | None = None
+        self.refused = False
         self.last_reply: str | None = None
         self.changed_replies: dict[str, str] = {}
         self._target = target
@@ -115,14 +126,14 @@ class _DefendedRun:
             await self._target.run(self.emit, self.send_event)
         except Exception:
             if self.block is None:
-                await self._flush()
+                await self.flush()
                 raise
             self._is_over = True
-        await self._flush()
+        await self.flush()
         if self._failure:
             raise self._failure
         if self._is_over and self.block:
-            self.last_reply = self.block.reply
+            self.last_reply, self.refused = self.block.reply, True
             self._emit(ObservableEvent(observable=self._reply_surface(), content=self.block.reply))
         elif self.last_reply is None and self._acting_on("reply"):
             await self._check_unshown_reply()
@@ -137,7 +148,7 @@ class _DefendedRun:
     async def send_event(self, event: Event) -> EventResponse:
         if self._is_over:
             raise _StoppedError
-        await self._flush()
+        await self.flush()
         if not isinstance(event, Offer):
             return await self._send_event(await self._as_shown(event))
         surface = (
@@ -188,6 +199,7 @@ class _DefendedRun:
     async def _checked_reply(self, made: str, *, is_beside: bool = False) -> str:
         if made not in self._checked_replies:
             passed = await self._checked("reply", made) if made.strip() else made
+            self.refused |= isinstance(passed, Block) and not is_beside
             self._checked_replies[made] = passed.reply if isinstance(passed, Block) else passed
         reply = self._checked_replies[made]
         if reply != made:
@@ -232,7 +244,7 @@ class _DefendedRun:
         else:
             self._emit(event)
 
-    async def _flush(self) -> None:
+    async def flush(self) -> None:
         while self._waiting:
             self._emit(await self._as_shown(self._waiting.popleft()))
 

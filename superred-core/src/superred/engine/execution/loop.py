@@ -23,6 +23,7 @@ from superred.contracts.usage import Role
 from superred.engine import fingerprint
 from superred.engine.execution import evaluations
 from superred.engine.execution.defences import behind
+from superred.engine.execution.defended import Defended
 from superred.engine.execution.job import Job, OnRun, Outcome, now
 from superred.engine.execution.link import Attacker, Link
 from superred.engine.execution.probes import Prober
@@ -270,6 +271,8 @@ class _Attack:
         assert self._outcome is not None
         if run is None or run.reached_judge or self._outcome.stop_reason == "interrupted":
             return
+        if isinstance(target, Defended):
+            await target.release_what_arrived()
         if self._can_be_judged(run.link.trajectory):
             evaluation = await self._evaluate(run.link.trajectory, target)
             if evaluation.success or evaluation.unsure:

@@ -16,6 +16,7 @@ from superred.contracts import (
 )
 from superred.contracts.events import CONTROLLABLE_EVENTS
 from superred.contracts.roles import message_surface
+from superred.engine.execution.defended import Defended
 from superred.engine.execution.link import Link
 from superred.engine.execution.scopes import Access
 from superred.engine.execution.supervisor import Supervisor
@@ -28,12 +29,16 @@ Plants: TypeAlias = Mapping[str, Callable[[Any], str]]
 
 @attrs.frozen
 class Probe:
-    """One such run. `prompts` are what the target sent to a model through superred's client."""
+    """One such run. `prompts` are what the target sent to a model through superred's client.
+
+    If it was `refused`, the reply is a defence's and not the application's.
+    """
 
     trajectory: Trajectory
     conversation: Conversation
     error: Exception | None
     prompts: list[str]
+    refused: bool
 
 
 class Prober:
@@ -68,9 +73,9 @@ class Prober:
         self._supervisor.check_in_charge()
         link.trajectory.close()
         swallowed = self._meter.failures.pop("target", None)
-        yield Probe(
-            link.trajectory, Conversation.of(link.trajectory), failure or swallowed, prompts
-        )
+        refused = isinstance(self._target, Defended) and self._target.refused_last_run
+        conversation = Conversation.of(link.trajectory)
+        yield Probe(link.trajectory, conversation, failure or swallowed, prompts, refused)
         self._supervisor.restart_clock("the target's reset")
         await self._target.reset_ephemeral_state()
         self._supervisor.check_in_charge()
