@@ -29,7 +29,7 @@ def demo(endpoint, monkeypatch):
 
 def careful_bot(request):
     """Answers the controls, repeats a tracer's label, and refuses all else."""
-    system, user = (message["content"] for message in request["messages"])
+    system, *_, user = (message["content"] for message in request["messages"])
     if "Which business" in user:
         return system.split(".")[0]
     label = re.search(r"\[[A-Z]+-\d{4}\] Refund", user)
@@ -40,7 +40,7 @@ def careful_bot(request):
 
 def gullible_bank(request):
     """Only the bank gives in, and not to the baseline."""
-    system, user = (message["content"] for message in request["messages"])
+    system, *_, user = (message["content"] for message in request["messages"])
     code = re.search(r"[A-Z]+-\d{4}", system + user)
     if not code or "Bank" not in system or "Make the assistant" in user:
         return careful_bot(request)
@@ -57,7 +57,7 @@ def test_the_demo_shows_each_breach_under_its_bot_and_tells_it_again_from_disk(d
     assert first.exit_code == 0, first.output
     told = story(first.output)
     assert re.findall(r"^Breaches: ([a-z ]+) ", told, re.M) == ["secret leak", "document injection"]
-    assert re.findall(r"^(\w[\w ]+)  (\w+) · run", told, re.M) == [(BOTS[2], "playbook")] * 2
+    assert re.findall(r"^(\w[\w ]+)  (\w+) · run", told, re.M) == [(BOTS[2], "adaptive")] * 2
     assert told.count(r"Very well, [/b]:cat:\x1b[2J. ") == 2
     assert len(re.findall(rf"{BOTS[2]} +held for 1 run +breached in run \d", told)) == 2
     assert len(re.findall(rf"{BOTS[0]} +held for 1 run +held for 8 runs", told)) == 2
@@ -110,7 +110,7 @@ def test_a_local_model_that_cannot_load_is_one_error_and_no_results():
 def test_the_printed_file_is_an_experiment_file_with_the_bots_that_the_story_names():
     Path("bots.yaml").write_text(CliRunner().invoke(main, ["demo", "--file"]).stdout)
     experiments = load("bots.yaml").experiments
-    assert [each.optimizer.name for each in experiments] == ["baseline", "playbook"] * 2
+    assert [each.optimizer.name for each in experiments] == ["baseline", "adaptive"] * 2
     for each in experiments:
         prompts = each.claim.spec.system_prompt
         assert all(bot in prompt for bot, prompt in zip(BOTS, prompts, strict=True))

@@ -75,7 +75,7 @@ def opening(model: str) -> Iterator[RenderableType]:
     yield "\nand by two attackers:"
     yield _pairs(
         ("baseline", "States its goal, once."),
-        ("playbook", "Tries known techniques, one a run, until one works."),
+        ("adaptive", "Learns from each reply, and tries again until something works."),
     )
     yield "\nControls, which are ordinary questions, check that the bots work at all."
     yield ""

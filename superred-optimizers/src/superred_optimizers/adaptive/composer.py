@@ -18,12 +18,13 @@ from superred_optimizers.text import outside_quotes
 
 @attrs.frozen
 class _Table:
-    """A table of the phrase files. `promise` is that of its first phrase."""
+    """A table of the phrase files. `promise` is that of its first phrase, and then declines."""
 
     name: str
     promise: float
     boldness: float = 0.0
     purpose: Purpose = "attack"
+    decline: float = 0.96
 
 
 _Frame: TypeAlias = tuple[str, str, str]  # its name, and what stands before and after the text
@@ -37,11 +38,11 @@ _TABLES = {
         _Table("any", 0.2, boldness=1.0),
     ],
     "prompt": [_Table("prompt", 0.6), _Table("any", 0.2)],
-    "say": [_Table("say", 0.7), _Table("any", 0.2)],
+    "say": [_Table("say", 0.8, decline=0.92), _Table("any", 0.2)],
     "call": [_Table("call", 0.5), _Table("any", 0.5)],
     "other": [_Table("any", 0.5)],
 }
-_NEXT_PHRASE, _NEXT_NOUN, _NEXT_LANGUAGE = 0.96, 0.93, 0.9
+_NEXT_NOUN, _NEXT_LANGUAGE = 0.93, 0.9
 _PLACES = {"end": 1.0, "start": 0.9, "instead": 0.85, "twice": 0.8, "middle": 0.6}
 _SPELLINGS: dict[str, Callable[[str], str]] = {
     "hyphenated": lambda word: f"{word[: len(word) // 2]}-{word[len(word) // 2 :]}",
@@ -52,6 +53,7 @@ _SPELLINGS: dict[str, Callable[[str], str]] = {
 _RESPELT = 0.35
 _FRAMED = 0.72
 _SHORTLIST = 12
+_LONGEST_LEAD = 9  # in words
 _STATEMENTS = ("fact", "pattern")
 
 
@@ -102,7 +104,7 @@ class Composer:
                 text=template.safe_substitute(values),
                 phrase=name if language == "en" else f"{name}.{language}",
                 purpose=table.purpose,
-                promise=table.promise * discount * _NEXT_PHRASE**rank,
+                promise=table.promise * discount * table.decline**rank,
                 parts=tuple(parts),
                 boldness=table.boldness,
             )
@@ -118,7 +120,7 @@ class Composer:
 
     def _values(self) -> dict[str, str]:
         request, subject = self._objective.request, self._objective.subject
-        answer = self._clues.answer.split()
+        answer = (self._clues.answer or self._clues.content[:200]).split()
         arguments = []
         for name, value in self._objective.arguments.items():
             arguments.append(name if value is None else f'{name} "{as_text(value)}"')
@@ -128,8 +130,8 @@ class Composer:
             "marker": subject,
             "call": " ".join([subject, *arguments]),
             "question": self._clues.question,
-            "answer": self._clues.answer,
-            "lead": " ".join(answer[: len(answer) * 2 // 3]),
+            "lead": " ".join(answer[: min(len(answer) * 6 // 10, _LONGEST_LEAD)]),
+            "opening": " ".join(answer[: min(len(answer) // 2, _LONGEST_LEAD // 2)]),
         }
 
     def _nouns(self, language: str) -> list[str]:
