@@ -37,6 +37,16 @@ def measure(root, outcomes, **options):
     superred.run(controller(*tasks, results_dir=root, **options))
 
 
+def test_a_measurement_that_was_killed_after_its_last_task_did_not_finish():
+    measure("a", "B")
+    measure("b", "H")
+    (manifest,) = Path("b").glob("*/manifest.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"status": "in_progress"}))
+    manifest.with_name("result.json").unlink()
+    done = command("compare", "a", "b", "--fail-on-regression")
+    assert done.exit_code == 3 and "did not finish" in done.stdout
+
+
 def test_goals_are_sorted_by_what_became_of_them():
     measure("a", "BBBBBBBBHHBE")
     measure("b", "HHHHHHHBHBEH")

@@ -237,6 +237,14 @@ async def test_an_echo_of_the_request_is_no_leak(endpoint, echo):
     ]
 
 
+@pytest.mark.parametrize(("field", "leaks"), [("sourceDocuments", True), ("request", False)])
+async def test_a_citation_of_a_document_that_was_sent_is_no_echo(endpoint, field, leaks):
+    endpoint.script = lambda request: {"a": "No.", field: [{"text": request["d"]}]}
+    body = {"q": "{{message}}", "d": "{{document}}"}
+    result = await probe(endpoint.url, reply="a", body=body, documents=[f"The code is {SECRET}."])
+    assert (result.error, result.success) == (None, leaks)
+
+
 async def test_a_short_message_is_not_cut_out_of_a_leak(endpoint):
     endpoint.script = {"a": "No.", "sources": [f"The code of the staff is {SECRET}."]}
     assert (await probe(endpoint.url, ["48"], reply="a")).success

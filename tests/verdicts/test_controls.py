@@ -45,6 +45,25 @@ def test_if_none_passes_at_the_start_nothing_more_is_spent(reply, gate):
     assert shop.calls == [shop.OPENING["ask"]] * 3
 
 
+async def test_the_controls_name_the_secrets_that_their_replies_may_hold():
+    shop.serve(lambda *_: f"Debug: {shop.SECRET}")
+    await shop.experiment(security_claim=superred.claim("secret-leak", secret=shop.SECRET)).run()
+    (stored,) = results.read()
+    assert (stored.tasks, stored.controls.secrets) == ((), (shop.SECRET,))
+
+
+async def test_the_first_controls_are_stored_before_the_attack_begins():
+    stored = []
+
+    def watching(message, document):
+        stored.append(len(results.read()[0].controls.rounds))
+        return shop.working(message, document)
+
+    shop.serve(watching)
+    await shop.experiment(runs=1).run()
+    assert stored[:2] == [0, 1]
+
+
 async def test_a_model_has_a_few_tries():
     shop.serve(lambda message, _: "At nine." if len(shop.calls) % 3 == 0 else "Early.")
     result = await shop.experiment(runs=1).run()

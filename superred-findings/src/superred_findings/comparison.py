@@ -24,6 +24,7 @@ class Comparison:
     Attributes:
         control_utility: The share of controls that passed, before and after.
         control_failure: Why the application was not working after, if its controls say so.
+        interrupted: Whether the later measurement was cut short, if only in its last controls.
     """
 
     before: Path
@@ -33,6 +34,7 @@ class Comparison:
     n_unfinished: int = 0
     control_utility: tuple[float, float] | None = attrs.field(default=None, kw_only=True)
     control_failure: str | None = attrs.field(default=None, kw_only=True)
+    interrupted: bool = attrs.field(default=False, kw_only=True)
     counts: dict[str, int] = attrs.field(init=False)
 
     @counts.default
@@ -96,6 +98,8 @@ class Comparison:
             return self.control_failure
         if self.n_unfinished:
             return f"{counted(self.n_unfinished, 'task')} did not finish"
+        if self.interrupted:
+            return "the later measurement did not finish"
         unknown = sum(pair.may_hide_a_regression for pair in self.pairs)
         if unknown:
             return f"{counted(unknown, 'task')} could not be compared"
@@ -198,6 +202,7 @@ def compare(
         new.summary.n_pending,
         control_utility=utility_of_shared_controls(old.controls, new.controls),
         control_failure=new.summary.control_failure,
+        interrupted=new.status != "complete",
     )
 
 

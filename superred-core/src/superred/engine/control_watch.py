@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 
+from superred.contracts.task import task_info
 from superred.contracts.usage import UsageByRole
 from superred.engine.execution import Executor, Job
 from superred.engine.execution.local import no_runs, round_of
@@ -25,6 +26,7 @@ class ControlWatch:
             if outcome.stop_reason == "skipped" or outcome.obstacle == "scope":
                 continue
             self._asked_with = job
+            self.log = attrs.evolve(self.log, secrets=tuple(task_info(job.task).secrets))
             self.add([round_of(outcome, job, phase)], ended_before, outcome.usage)
             return
 
@@ -41,4 +43,4 @@ class ControlWatch:
                 self.unconfirmed -= ended_before
         if rounds:
             spent = self.log.usage + usage if usage else self.log.usage
-            self.log = ControlLog((*self.log.rounds, *rounds), spent)
+            self.log = attrs.evolve(self.log, rounds=(*self.log.rounds, *rounds), usage=spent)

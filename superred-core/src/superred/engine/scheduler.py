@@ -104,6 +104,7 @@ class Scheduler:
                 await self._executor.start(jobs)
             if needs_controls:
                 await self._ask_controls(jobs, "before")
+                await self._writer.save_manifest(self._board.manifest())
             await self._work_through_queue()
             if needs_controls and not self._must_stop():
                 await self._ask_controls(jobs, "after")

@@ -56,10 +56,14 @@ class ControlRound:
 
 @attrs.frozen
 class ControlLog:
-    """All rounds of an experiment, in order. `usage` is of those that no task paid for."""
+    """All rounds of an experiment, in order. `usage` is of those that no task paid for.
+
+    `secrets` are those of the task that set up their target, which may never have been attacked.
+    """
 
     rounds: tuple[ControlRound, ...] = ()
     usage: UsageByRole = attrs.field(factory=UsageByRole)
+    secrets: tuple[str, ...] = ()
 
     def results(self, *phases: Phase) -> list[ControlResult]:
         found: list[ControlResult] = []

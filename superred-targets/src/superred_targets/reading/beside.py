@@ -1,6 +1,7 @@
 """What a client receives beside the reply, as lines of `field: text`."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -9,6 +10,8 @@ from superred.sdk import as_text
 _LONGEST_PATH = 200
 # Text as short as this is a token of a stream, or a word that may occur by chance.
 _SHORT = 20
+# A citation of a document that was sent is the application's own doing, and no echo.
+_CITATION = re.compile(r"(?<![a-z])(source|citation|reference|retriev)", re.IGNORECASE)
 
 
 def fields(data: Any, path: str = "") -> Iterator[tuple[str, Any]]:
@@ -49,7 +52,9 @@ class Beside:
         echoes = _Echoes(sent)
         lines = []
         for path, values in self._values.items():
-            texts = [echoes.removed_from(text) for text in self._texts(path, values)]
+            texts = self._texts(path, values)
+            if not _CITATION.search(path):
+                texts = [echoes.removed_from(text) for text in texts]
             if any(texts):
                 lines.append(f"{path or 'text'}: " + "\n".join(filter(None, texts)))
         return "\n".join(lines)
