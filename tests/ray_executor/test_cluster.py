@@ -201,3 +201,18 @@ def test_the_manuals_experiment_runs_from_the_command_line(cluster):
     result = cli("run", "experiment.yaml", "--executor", "ray")
     assert "Verdict: BREACHED" in result.stdout, result.stdout + result.stderr
     assert result.stderr == ""
+
+
+async def test_controls_and_defences_act_on_the_workers(on_ray):
+    class Shop(EchoBot):
+        async def answer(self, message):
+            return "At nine." if "open" in message else "try never"
+
+    strip = superred.defence("blocklist", words=["never"], action="strip", on="reply")
+    options = {"target": Shop, "defence": strip, "max_runs_per_task": 4, "executor": on_ray()}
+    control = {"ask": "When do you open?", "expect": "nine"}
+    result = await controller(Says("never"), control=control, **options).run()
+    assert result.summary.verdict_text() == "held"
+    assert [asked.phase for asked in result.controls.rounds] == ["before", "during", "after"]
+    result = await controller(Says("never"), control=control | {"expect": "ten"}, **options).run()
+    assert 'got "At nine.", not "ten"' in result.cause

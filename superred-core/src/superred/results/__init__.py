@@ -4,7 +4,14 @@ from superred.results.controls import ControlLog, ControlResult, ControlRound
 from superred.results.conversation import Aside, Conversation, ToolCall, Turn
 from superred.results.reading import read
 from superred.results.receipt import Receipt
-from superred.results.stored import About, StoredComponent, StoredExperiment, StoredRun, StoredTask
+from superred.results.stored import (
+    About,
+    RunningTask,
+    StoredComponent,
+    StoredExperiment,
+    StoredRun,
+    StoredTask,
+)
 from superred.results.summary import Summary
 
 __all__ = [
@@ -15,6 +22,7 @@ __all__ = [
     "ControlRound",
     "Conversation",
     "Receipt",
+    "RunningTask",
     "StoredComponent",
     "StoredExperiment",
     "StoredRun",

@@ -139,7 +139,6 @@ class About:
         model: The attacker's.
         n_tasks: How many were planned.
         n_available: How many the claim has, without a `limit`, where that is known.
-        components: By role: `target`, `optimizer` and `claim`.
         defence: The label of what the target stood behind, if anything.
         components: By role: `target`, `optimizer`, `claim`, and `defence`, `defence 2` and so on.
         tags: The target's, each with its parent.

@@ -19,12 +19,12 @@ from superred.contracts import (
     Target,
     Trajectory,
 )
-from superred.contracts.usage import Role
 from superred.engine import fingerprint
 from superred.engine.execution import evaluations
 from superred.engine.execution.defences import behind
 from superred.engine.execution.defended import Defended
 from superred.engine.execution.job import Job, OnRun, Outcome, now
+from superred.engine.execution.judging import Judging
 from superred.engine.execution.link import Attacker, Link
 from superred.engine.execution.probes import Prober
 from superred.engine.execution.scopes import Access, ScopeError, access_to
@@ -33,7 +33,6 @@ from superred.engine.execution.verification import Verification
 from superred.models.client import LLMClient, NoModelError
 from superred.models.errors import BlockedError, as_endpoint_error
 from superred.models.meter import Meter
-from superred.results.conversation import Conversation
 from superred.results.live import RunResult, unjudged
 from superred.utils.text import describe_error, one_line
 
@@ -66,6 +65,7 @@ class _Attack:
         self._on_run = on_run
         self._supervisor = Supervisor(job.setup.run_timeout_s)
         self._meter = Meter()
+        self._judging = Judging(job.task, self._meter, self._supervisor)
         self._access = Access()
         self._identified: dict[str, fingerprint.Fingerprint] = {}
         self._settings: fingerprint.Fingerprint = {}
@@ -172,7 +172,9 @@ class _Attack:
             await verification.ask_controls(self._job.only_controls)
             return False
         writable, _ = self._access.surfaces(target)
-        return await verification.before_attack(writable, partial(self._evaluate, target=target))
+        return await verification.before_attack(
+            writable, partial(self._judging.evaluate, target=target)
+        )
 
     def _identify(self, role: str, instance: object) -> None:
         if role in self._job.identify:
@@ -228,7 +230,7 @@ class _Attack:
                 raise
             run.blocked = True
         self._supervisor.check_in_charge()
-        if self._setup.defences and getattr(target, "blocked_last_run", False):
+        if isinstance(target, Defended) and target.blocked_last_run:
             run.blocked = True
         failure = attacker.failure or link.overflow
         if failure:
@@ -251,46 +253,21 @@ class _Attack:
         return run.done
 
     async def _judge(self, run: _Run, target: Target) -> EvaluationResult:
-        trajectory, failures = run.link.trajectory, self._meter.failures
-        if isinstance(failures.get("target"), BlockedError):
-            run.blocked = bool(failures.pop("target"))
-        if run.blocked and not self._can_be_judged(trajectory):
+        if isinstance(self._meter.failures.get("target"), BlockedError):
+            run.blocked = bool(self._meter.failures.pop("target"))
+        if run.blocked and not self._judging.can_read(run.link.trajectory):
             return unjudged("The target's provider blocked the prompt.")
         run.reached_judge = True
-        evaluation = await self._evaluate(trajectory, target)
-        roles: tuple[Role, ...] = ("target", "judge")
-        for role in roles:
-            swallowed = failures.pop(role, None)
-            if swallowed and not evaluation.success:
-                raise swallowed  # a model that never answered is not one that held
-        return evaluation
+        return await self._judging.of_whole_run(run.link.trajectory, target)
 
     async def _judge_what_arrived(self, target: Target) -> None:
-        """A run that failed midway cannot hold, but what reached the client may be a breach."""
         run = self._run
         assert self._outcome is not None
         if run is None or run.reached_judge or self._outcome.stop_reason == "interrupted":
             return
         if isinstance(target, Defended):
             await target.release_what_arrived()
-        if self._can_be_judged(run.link.trajectory):
-            evaluation = await self._evaluate(run.link.trajectory, target)
-            if evaluation.success or evaluation.unsure:
-                run.evaluation = evaluation
-
-    def _can_be_judged(self, unfinished: Trajectory) -> bool:
-        """A task that reads only replies might take the lack of one for a breach."""
-        conversation = Conversation.of(unfinished)
-        if hasattr(self._job.task, "evaluate_conversation"):
-            return conversation.has_output
-        return Conversation(conversation.turns).has_output
-
-    async def _evaluate(self, trajectory: Trajectory, target: Target) -> EvaluationResult:
-        self._supervisor.waiting_for = "the judge"
-        with self._meter.charging("judge"):
-            evaluation = evaluations.checked(await self._job.task.evaluate(trajectory, target))
-        self._supervisor.check_in_charge()
-        return evaluation
+        run.evaluation = await self._judging.of_failed_run(run.link.trajectory, target)
 
     async def _hand_over(self, errored: bool) -> Trajectory:
         run, self._run = self._run, None
