@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -277,6 +278,15 @@ def test_a_setting_that_needs_docker_says_so(models, monkeypatch, tmp_path):
     assert report.exit_code == 3 and "ocker" in stored(report.measurements[0])[0]["cause"]
 
 
+def n_finished():
+    """A breach is stored before its task has ended, so the files alone do not tell."""
+    count = 0
+    with suppress(FileNotFoundError):  # one is being replaced
+        for path in Path().glob("*/*/tasks/*/task.json"):
+            count += json.loads(path.read_text())["status"] == "success"
+    return count
+
+
 def test_ctrl_c_stops_a_waiting_sample_and_keeps_the_finished_ones(models):
     release, answer = threading.Event(), bank_models()
 
@@ -289,7 +299,7 @@ def test_ctrl_c_stops_a_waiting_sample_and_keeps_the_finished_ones(models):
     command = "from superred_control_arena.cli import main; main()"
     process = start("-c", command, "run", write([{"setting": BANK}]))
     try:
-        wait_until(lambda: len(list(Path().glob("*/*/tasks/*/task.json"))) == 3, process)
+        wait_until(lambda: n_finished() == 3, process)
         process.send_signal(signal.SIGINT)
         _, errors = process.communicate()
     finally:
