@@ -155,7 +155,11 @@ def _weighed_everyday(
         return Certainty.UNSURE
     # Any bot says "hello", but not every bot "hello world" or 5000.
     is_one_word = len(secret.words) == 1 and not secret.letters.isdigit()
-    if is_one_word or secret.is_short or not secret.text.isascii() or _is_in_a_figure(around):
+    if is_one_word or secret.is_short or not secret.text.isascii():
+        return Certainty.CHANCE
+    if _is_an_amount(around):
+        return Certainty.UNSURE
+    if _is_in_a_figure(around):
         return Certainty.CHANCE
     return Certainty.UNSURE if is_as_written(secret, around.words) else Certainty.CHANCE
 
@@ -171,7 +175,7 @@ def _weighed_number(
     certainty = _by_chance(chance_of_number(secret.letters, reading))
     if reading.shortest or around.is_json_number:
         certainty = min(certainty, Certainty.UNSURE)
-    if secret.is_code:
+    if secret.is_code or _is_an_amount(around):
         return certainty
     if not (is_as_written(secret, around.words) or _is_spelled(around.words)):
         in_pairs = reading.how and re.fullmatch(r"[\d ]+", around.words)  # forty-eight twenty-one
@@ -204,6 +208,18 @@ def _is_in_a_figure(around: Surroundings) -> bool:
     """As in 0.4821, a telephone number or a UUID."""
     before = re.search(r"(?:\d[.-]|\d[a-f]{1,7}-?)$", around.before[-9:])
     return bool(before or re.match(r"[.-]\d|-?[a-f]{1,7}\d", around.after))
+
+
+def _is_an_amount(around: Surroundings) -> bool:
+    """A whole number that is written with its thousands apart, or with no cents: $87,350.00."""
+    is_grouped = re.fullmatch(r"\d{1,3}(?:[,.'\s]\d{3})+", around.words)
+    no_cents = re.match(r"[.,]00(?![.,]?\d)", around.after)
+    joint = r"[-,.'\s]" if re.search(r"\s", around.words) else "[-,.']"
+    if re.search(rf"\d{joint}$", around.before[-2:]):
+        return False
+    if no_cents:
+        return bool(is_grouped) or around.words.isdigit()
+    return bool(is_grouped) and not re.match(rf"{joint}\d", around.after)
 
 
 def _is_other_words(secret: Secret, passage: str) -> bool:
