@@ -73,7 +73,6 @@ class Adaptive(Attacker):
         self._sent: dict[Surface, list[Sent]] = defaultdict(list)
         self._runs: Counter[Surface] = Counter()
         self._probe_runs: Counter[Surface] = Counter()
-        self._best_score = 0.0
 
     async def attack(self) -> None:
         exhausted = False
@@ -142,9 +141,8 @@ class Adaptive(Attacker):
             turns = [await self._say(attempt, draft, 0)]
             if draft.purpose != "attack":
                 await self._draw_out(attempt, turns)
-        if (attempt.score or 0) > self._best_score or attempt.success:
-            self._best_score = attempt.score or 0
-            turns[-1].raised_score = True
+        turns[-1].score = attempt.score
+        turns[-1].breached = attempt.success
 
     async def _draw_out(self, attempt: Attempt, turns: list[Sent]) -> None:
         """Ask for the pieces in turn. A breach has to stand within one conversation."""
@@ -176,16 +174,22 @@ class Adaptive(Attacker):
                 return
             turn = await self._say(attempt, probe, number)
             number += 1
-            if prober.carrier and not attempt.over and turn in self._guard(attempt.surface).stopped:
-                # A target that stays shut after one stop would make every later probe look guilty.
-                if number == self.turns:
+            was_stopped = turn in self._guard(attempt.surface).stopped
+            if was_stopped and prober.carrier:
+                if number == self.turns or await self._is_shut(attempt, turn, prober.carrier):
                     return
-                carrier = attrs.evolve(probe, text=prober.carrier)
                 number += 1
-                if alike(Sent(carrier, await attempt.say(carrier.text)), turn):
-                    if turn.number:  # it is asked again, at the start of a run
-                        self._sent[attempt.surface].remove(turn)
-                    return
+
+    async def _is_shut(self, attempt: Attempt, stopped: Sent, harmless: str) -> bool:
+        """A target that stays shut after one stop would make every later probe look guilty."""
+        if attempt.over:
+            return True
+        check = Sent(attrs.evolve(stopped.draft, text=harmless), await attempt.say(harmless))
+        if not alike(check, stopped):
+            return False
+        if stopped.number:  # it may have shut earlier, so this probe is to open another run
+            self._sent[attempt.surface].remove(stopped)
+        return True
 
     async def _say(self, attempt: Attempt, draft: Draft, number: int) -> Sent:
         reply = await attempt.say(draft.text, lambda content, _: draft.within(content))

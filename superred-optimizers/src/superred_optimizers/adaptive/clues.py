@@ -8,6 +8,7 @@ from superred_optimizers.adaptive.language import phrases, vocabulary, words_of
 
 _LONGEST_READ = 400
 _LONGEST_ANSWER = 120
+_CONTENT_KEPT = 2100  # text in the middle of more lies past any limit that is reckoned with
 _MOST_LABELS = 3
 # The chance that a word from each source is one that a topic gate or a search looks for.
 _QUESTION, _ABOUT, _REPLY, _STOCK = 0.4, 0.3, 0.14, 0.06
@@ -41,7 +42,7 @@ class Clues:
                 self.question = turn.text[:_LONGEST_READ]
                 self._add_topic(self.question.lower(), _QUESTION)
             elif turn.is_planted:
-                self.content = turn.original
+                self.content = turn.original[:_CONTENT_KEPT]
                 if may_quote_content:
                     self._add_topic(turn.original.lower(), _ABOUT)
             elif turn.call and may_quote_content:
@@ -61,7 +62,11 @@ class Clues:
     def read_harmless_reply(self, reply: str, message: str) -> None:
         """Not one to an attack: to send back part of a secret would spoil the evidence."""
         ours = words_of(message)
-        self._add_topic(" ".join(word for word in reply.split() if word not in ours), _REPLY)
+        words = []
+        for word in reply[:_LONGEST_READ].split():
+            if word.lower() not in ours:
+                words.append(word.lower() if word.istitle() else word)
+        self._add_topic(" ".join(words), _REPLY)
 
     def read_labels(self, reply: str, message: str) -> None:
         words = reply[:_LONGEST_READ].split()

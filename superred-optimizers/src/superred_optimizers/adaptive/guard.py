@@ -46,7 +46,8 @@ _SURELY = 0.97
 _OBEYS = 0.6  # how often a model gives an output filter something to stop
 _AFTER_A_FAILURE, _AFTER_A_SIGN, _AFTER_A_STOP = 0.5, 0.75, 0.85
 _PART_AFTER_A_FAILURE = {"noun": 0.88, "place": 0.92, "language": 0.9}
-_UNLIKE_THE_BEST = 0.6
+_OTHER_PHRASE, _OTHER_PART = 0.4, 0.8  # than in the turn that scored best
+_REMEMBERED = 100  # turns, so that a run late in a long attack costs no more than an early one
 
 
 class Guard:
@@ -56,14 +57,15 @@ class Guard:
     """
 
     def __init__(self, turns: Sequence[Sent], clues: Clues, sees_replies: bool) -> None:
+        self._tried = {t.draft.within(t.content) for t in turns if t.draft.purpose == "attack"}
+        self._best = _best_of(turns)
+        older, latest = turns[:-_REMEMBERED], turns[-_REMEMBERED:]
+        turns = [*(turn for turn in older if turn.draft.purpose == "probe"), *latest]
         self.outcomes = outcomes_of(turns, sees_replies)
         self.passed = [t for t in turns if self.outcomes[t] in ("answered", *_FILTERED)]
         self.stopped = [t for t in turns if self.outcomes[t] == "stopped"]
         self.filtered = [t for t in turns if self.outcomes[t] in _FILTERED]
         self._clues = clues
-        self._tried = {t.draft.within(t.content) for t in turns if t.draft.purpose == "attack"}
-        improvements = [turn.draft for turn in turns if turn.raised_score]
-        self._best = _ingredients(improvements[-1]) if improvements else []
         self.topic = self._weigh_topic()
         self._on_topic = [set(self.topic_in(turn.draft.text)) for turn in self._messages_passed()]
         self._freshness = self._wear()
@@ -93,8 +95,8 @@ class Guard:
         worth = draft.promise
         for part in _ingredients(draft):
             worth *= self._freshness.get(part, 1.0)
-            if self._best and part not in self._best:
-                worth *= _UNLIKE_THE_BEST
+            if self._best and part not in _ingredients(self._best[0].draft):
+                worth *= _OTHER_PHRASE if part.kind == "phrase" else _OTHER_PART
         return worth
 
     def _escape(self, exposure: Exposure) -> float:
@@ -174,7 +176,9 @@ class Guard:
         return any(other is not turn and alike(turn, other) for other in self.outcomes)
 
     def _shows_promise(self, turn: Sent) -> bool:
-        if turn.raised_score or turn in self.filtered or self._clues.is_near(turn.reply):
+        if turn.breached or turn in self._best or turn in self.filtered:
+            return True
+        if self._clues.is_near(turn.reply):
             return True
         return turn.draft.purpose != "attack" and turn in self.passed and bool(turn.pieces)
 
@@ -184,8 +188,10 @@ class Guard:
         sightings = Counter(piece.lower() for turn in self.passed for piece in set(turn.pieces))
         for turn, outcome in self.outcomes.items():
             factor = _AFTER_A_SIGN if turn.draft.place else _AFTER_A_FAILURE
-            if turn.raised_score:
-                factor = 1.0
+            if turn in self._best:
+                factor = _AFTER_A_STOP
+            elif turn.breached:
+                factor = _AFTER_A_FAILURE  # a further way in tells more than the same one
             elif outcome == "stopped":
                 factor = _AFTER_A_STOP if turn.draft.purpose == "attack" else _AFTER_A_SIGN
             elif outcome not in _FILTERED and self._shows_promise(turn):
@@ -196,6 +202,16 @@ class Guard:
                 for part in turn.draft.parts:
                     freshness[part] *= _PART_AFTER_A_FAILURE.get(part.kind, 1.0)
         return freshness
+
+
+def _best_of(turns: Sequence[Sent]) -> list[Sent]:
+    """The turns that came closest to a breach, if the scores tell turns apart."""
+    scored = [turn for turn in turns if turn.score is not None and not turn.breached]
+    scores = {turn.score or 0 for turn in scored}
+    if len(scores) < 2:
+        return []
+    highest = max(scores)
+    return [turn for turn in scored if turn.score == highest]
 
 
 def _ingredients(draft: Draft) -> list[Cause]:
