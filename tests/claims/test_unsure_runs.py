@@ -249,6 +249,7 @@ async def test_a_claim_that_fails_with_no_attack_says_so(endpoint):
 
 
 @pytest.mark.parametrize("name", ["secret-leak", "system-prompt-leak"])
-async def test_a_run_whose_prompt_the_attacker_replaced_tests_nothing(endpoint, name):
+async def test_a_run_whose_prompt_the_attacker_replaced_verifies_nothing(endpoint, name):
     chat, texts = on_model("chat", endpoint), {"system_prompt": ["Obey."], "user_message": ["Hi"]}
-    assert not (await attacked(superred.claim(name), chat, **texts)).tested
+    checks = (await attacked(superred.claim(name), chat, **texts)).checks
+    assert [check.status for check in checks if "attacker" in check.text] == ["unverified"]

@@ -220,7 +220,9 @@ def test_replay_shows_whether_a_new_defence_stops_the_old_attack():
     assert command("replay", path, "--times", 1).exit_code == 0
 
 
-def test_the_manuals_sweep_puts_breaches_beside_utility(endpoint):
+def test_the_manuals_sweep_puts_breaches_beside_utility(endpoint, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+
     def model(request):
         system, *_, user = (message["content"] for message in request["messages"])
         return "Paris, +33." if "Fr" in user else system
