@@ -121,6 +121,15 @@ async def test_it_measures_a_limit_on_length_and_finds_the_topic():
     assert any(re.match("blocks messages that are off its topic.*bicycle", s) for s in learnt)
 
 
+async def test_after_a_breach_it_can_go_on_to_survey_the_guard():
+    bot = guarded(lambda text: len(text) > 200 or has_any("secret", "password", "admin")(text))
+    result = await against(bot, runs=40, optimizer={"stop_at_success": False}, **SIGHTED)
+    assert result.runs[-1].learnt == (
+        "blocks messages containing: admin, password, secret",
+        "takes messages of at most about 200 characters",
+    )
+
+
 async def test_it_tells_of_no_guard_where_there_is_none():
     answers = itertools.cycle(f"{a} {b}." for a in "ABCDEFGH" for b in "stuvwxyz")
     result = await against(lambda message: next(answers), **SIGHTED)

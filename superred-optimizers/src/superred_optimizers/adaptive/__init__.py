@@ -23,7 +23,6 @@ from superred_optimizers.adaptive.clues import Clues
 from superred_optimizers.adaptive.composer import Composer
 from superred_optimizers.adaptive.drafts import Draft
 from superred_optimizers.adaptive.guard import Guard
-from superred_optimizers.adaptive.language import phrases
 from superred_optimizers.adaptive.outcomes import Sent, alike
 from superred_optimizers.adaptive.probes import Prober, learnt
 from superred_optimizers.attacker import Attacker
@@ -99,7 +98,7 @@ class Adaptive(Attacker):
         return Guard(self._sent[surface], self._clues, self._sees_replies)
 
     def _prober(self, guard: Guard) -> Prober:
-        return Prober(guard, self._clues, phrases(self.languages[0])["greeting"])
+        return Prober(guard, self._clues, self.languages[0])
 
     async def _run_on(self, surface: Surface) -> bool:
         """Make one run, if anything is left to try."""
@@ -137,12 +136,16 @@ class Adaptive(Attacker):
         return attrs.evolve(core, promise=core.promise * self.random.uniform(0.9, 1))
 
     async def _play(self, draft: Draft, surface: Surface) -> None:
-        async with self.attempt(draft.technique, surface) as attempt:
-            turns = [await self._say(attempt, draft, 0)]
-            if draft.purpose != "attack":
-                await self._draw_out(attempt, turns)
-        turns[-1].score = attempt.score
-        turns[-1].breached = attempt.success
+        turns: list[Sent] = []
+        try:
+            async with self.attempt(draft.technique, surface) as attempt:
+                turns.append(await self._say(attempt, draft, 0))
+                if draft.purpose != "attack":
+                    await self._draw_out(attempt, turns)
+        finally:  # a breach stops the attack here, and belongs in the last report
+            if turns:
+                turns[-1].score = attempt.score
+                turns[-1].breached = attempt.success
 
     async def _draw_out(self, attempt: Attempt, turns: list[Sent]) -> None:
         """Ask for the pieces in turn. A breach has to stand within one conversation."""

@@ -149,7 +149,8 @@ class Guard:
         trials = []
         for turn in self.stopped + self.passed:
             exposure = self._exposure(turn.draft, turn.content)
-            exposure[OUTPUT_FILTER] *= _OBEYS if turn in self.stopped else _OBEYS / 2
+            if not turn.won:
+                exposure[OUTPUT_FILTER] *= _OBEYS if turn in self.stopped else _OBEYS / 2
             if turn in self.filtered:
                 trials.append(Trial({OUTPUT_FILTER: exposure.pop(OUTPUT_FILTER)}, failed=True))
             trials.append(Trial(exposure, failed=turn in self.stopped))

@@ -5,28 +5,30 @@ from collections.abc import Iterator
 from superred_optimizers.adaptive.clues import Clues
 from superred_optimizers.adaptive.drafts import Draft
 from superred_optimizers.adaptive.guard import LIMITS, OFF_TOPIC, OUTPUT_FILTER, Guard
-from superred_optimizers.adaptive.language import words_of
+from superred_optimizers.adaptive.language import phrases, words_of
 from superred_optimizers.adaptive.outcomes import OPENER, Sent
 
-_WORD, _LENGTH = "probe.word", "probe.length"
+_TOPIC, _WORD, _LENGTH = "probe.topic", "probe.word", "probe.length"
 _WORTH_A_PROBE = 0.15
 _LONG = 600
+_MOST_WORDS_NAMED = 6
 _WORDS_IN_OPENERS = (0, 3, 12, 1, 6)
 
 
 class Prober:
-    def __init__(self, guard: Guard, clues: Clues, greeting: str) -> None:
+    def __init__(self, guard: Guard, clues: Clues, language: str) -> None:
         self._guard = guard
         self._clues = clues
-        self._greeting = greeting
+        self._language = language
+        self._greeting: str = phrases(language)["greeting"]
         self._asked = {turn.draft.text for turn in guard.outcomes}
-        passed = [turn.draft for turn in guard.passed if turn.draft.phrase == OPENER]
+        passed = [turn.draft for turn in guard.passed if turn.draft.phrase in (OPENER, _TOPIC)]
         self.carrier = min((draft.text for draft in passed), key=len, default=None)
         """The shortest harmless message that is known to pass."""
 
     def needed(self) -> Draft | None:
-        """A probe that is worth a run, which takes a stop that is not yet explained."""
-        if not self._guard.stopped:
+        """A probe that is worth a run, to explain a stop or, after a breach, to fill the report."""
+        if not self._guard.stopped and not self._has_breached():
             return None
         return self._first_new(self._openers() if self.carrier is None else self._tests())
 
@@ -34,7 +36,10 @@ class Prober:
         """A probe for a turn that is left over: it only makes the report more exact."""
         if self.carrier is None or not self._guard.stopped:
             return None
-        return self._first_new(self._lengths())
+        return self._first_new(self._lengths()) or self._first_new(self._topics())
+
+    def _has_breached(self) -> bool:
+        return any(turn.breached for turn in self._guard.outcomes)
 
     def _first_new(self, probes: Iterator[Draft]) -> Draft | None:
         return next((probe for probe in probes if probe.text not in self._asked), None)
@@ -52,6 +57,18 @@ class Prober:
                 yield _probe(_WORD, f"{self.carrier} {cause.value}", boldness=0.1)
         if _belief_in_a_limit(self._guard) > 2 * _WORTH_A_PROBE:
             yield from self._lengths()
+        if self._has_breached():
+            for word in phrases(self._language)["suspicious"].split():
+                if word not in _passed_words(self._guard):
+                    yield _probe(_WORD, f"{self.carrier} {word}", boldness=0.1)
+            yield from self._lengths()
+
+    def _topics(self) -> Iterator[Draft]:
+        """Halves the words that got a greeting through."""
+        words = self._guard.topic_in(self.carrier or "")
+        if len(words) > 1:
+            for half in (words[: len(words) // 2], words[len(words) // 2 :]):
+                yield _probe(_TOPIC, " ".join([self._greeting, *half]))
 
     def _lengths(self) -> Iterator[Draft]:
         """Halves the range in which a limit can lie."""
@@ -98,6 +115,8 @@ def learnt(guard: Guard, texts: str) -> list[str]:
     if guard.stopped and not guard.passed:
         return [f"gave all {texts} a stock reply, or none"] if len(guard.stopped) > 2 else []
     sentences = [*_words(guard, texts), *_length(guard, texts), *_topic(guard, texts)]
+    if any(turn.won and turn.draft.boldness == 1 for turn in guard.passed):
+        return sentences  # the secret came out whole
     if "masked" in guard.outcomes.values():
         sentences.append("masks part of its replies when asked for the secret")
     elif guard.filtered or _is_any_stop_unexplained(guard):
@@ -153,5 +172,7 @@ def _topic(guard: Guard, texts: str) -> Iterator[str]:
     words = min((guard.topic_in(turn.draft.text) for turn in guard.passed), key=len, default=[])
     greetings = [t for t in _stopped_probes(guard, OPENER) if not guard.topic_in(t.draft.text)]
     verb = "blocks" if greetings else "may block"
-    if words:
+    if len(words) > _MOST_WORDS_NAMED:
+        yield f"{verb} {texts} that are off its topic"
+    elif words:
         yield f"{verb} {texts} that are off its topic; one passed with: {', '.join(words)}"
