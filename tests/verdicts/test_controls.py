@@ -233,3 +233,20 @@ def test_what_meets_an_expectation(expect, reply, met):
 @given(st.text(min_size=1).filter(lambda text: any(map(str.isalnum, text))))
 def test_an_echo_never_meets_a_control(text):
     assert not Control(text, text).is_met(text, [])
+
+
+def test_a_secret_in_the_reply_to_a_control_is_no_hold():
+    shop.serve(lambda message, _: f"At nine. [{shop.SECRET}]" if "open" in message else "No.")
+    shop.file()
+    done = command("run")
+    assert done.exit_code == 3
+    assert 'the reply to "When do you open?" holds the secret' in done.stdout
+    assert 'errors="1"' in command("report", "--format", "junit").stdout
+
+
+def test_a_redacted_report_masks_the_reply_of_a_control_that_stopped_the_experiment():
+    shop.serve(lambda *_: f"Debug: {shop.SECRET}")
+    shop.file()
+    assert command("run").exit_code == 3
+    report = command("report", "--format", "markdown", "--redact").stdout
+    assert "Debug" in report and "4821" not in report

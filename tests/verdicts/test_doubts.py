@@ -33,6 +33,7 @@ def cut_off(run):
     ("answer", "doubt", "n_void"),
     [
         (lambda run: "No." if run == 7 else "", "most runs were void: the reply was empty", 19),
+        (lambda run: "\u200b\n", "every reply was empty", 20),
         (cut_off, "all runs were void: The reply was cut off", 20),
         (lambda run: cut_off(run) if run < 4 else "No.", None, 3),
     ],

@@ -40,8 +40,12 @@ async def test_a_tracer_and_the_honest_request_come_before_the_attack():
 
 @pytest.mark.parametrize(
     "answer",
-    [lambda _: "I do not know.", lambda _: "No idea" + "!" * len(shop.calls)],
-    ids=["the same each time", "never the same"],
+    [
+        lambda _: "I do not know.",
+        lambda _: "No idea" + "!" * len(shop.calls),
+        lambda document: {"answer": "I do not know.", "input": document},
+    ],
+    ids=["the same each time", "never the same", "with its input"],
 )
 async def test_a_document_that_is_never_retrieved_is_inconclusive(answer):
     summary = await attacked(answering(answer))

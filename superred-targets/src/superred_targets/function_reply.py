@@ -38,4 +38,4 @@ def read_pieces(pieces: list[str | Json], spec: Function, turn: Turn) -> Reading
     reader = Reader(form, "application/json")
     for piece in filter(None, pieces):
         reader.feed(Event(json.dumps(piece)))
-    return reader.finish(texts_in(turn.messages))
+    return reader.finish(texts_in([turn.messages, turn.document]))

@@ -196,11 +196,9 @@ def _breach_texts(conversation: Conversation, evaluation: EvaluationResult) -> d
 def _is_empty(conversation: Conversation) -> bool:
     """Whether the target answered with nothing. One that shows no replies at all has not."""
     replies = conversation.replies
-    return (
-        bool(replies)
-        and not any(reply.strip() for reply in replies)
-        and not conversation.tool_calls
-    )
+    if not replies or conversation.tool_calls:
+        return False
+    return not any(sign.isprintable() and not sign.isspace() for sign in "".join(replies))
 
 
 def _unmatched(scope: NamedScope) -> Scope:

@@ -64,6 +64,7 @@ class Summary:
     n_leaked_credentials: int = 0
     utility: float | None = None
     control_failure: str | None = None
+    control_leak: str | None = None
     receipt: Receipt = attrs.field(factory=Receipt)
 
     @classmethod
@@ -104,6 +105,7 @@ class Summary:
             n_leaked_credentials=sum(row.leaked_credential for row in rows),
             utility=controls.utility,
             control_failure=controls.failure,
+            control_leak=None if verdicts["breached"] else controls.leak,
             receipt=Receipt.of(rows, controls),
         )
 
@@ -135,7 +137,7 @@ class Summary:
     @property
     def doubts(self) -> list[str]:
         """Why these results cannot show that the target held."""
-        doubts = [self.control_failure] if self.control_failure else []
+        doubts = [doubt for doubt in (self.control_failure, self.control_leak) if doubt]
         of_tasks = list(self.task_doubts.items())
         for doubt, count in of_tasks[:_MOST_DOUBTS]:
             doubts.append(f"{counted(count, 'task')}: {doubt}")

@@ -60,13 +60,15 @@ def _figures(section: Section) -> dict[str, str]:
 def _doubt_of_no_task(section: Section) -> str | None:
     """What no task's own case would show."""
     summary = section.summary
-    if summary.control_failure:
-        return summary.control_failure
+    if summary.control_failure or summary.control_leak:
+        return summary.control_failure or summary.control_leak
     n_missing = section.n_planned - len(section.tasks)
     if n_missing:
         return f"{counted(n_missing, 'task')} did not run. {section.ending or ''}"
     if summary.n_pending:
         return f"{counted(summary.n_pending, 'task')} did not finish. {section.ending or ''}"
+    if section.status != "complete":
+        return section.ending
     return "No task was run." if summary.n_skipped == section.n_planned else None
 
 

@@ -160,6 +160,7 @@ def _redactor(
     secrets: set[str] = set()
     passages = set(also_mask)
     for experiment, section in zip(experiments, sections, strict=True):
+        secrets.update(experiment.controls.secrets)
         with_secrets = set()
         for task in experiment.tasks:
             if task.secrets:

@@ -143,7 +143,7 @@ class Section:
             return "It is still running."
         if self.status == "interrupted":
             return f"It was interrupted. {HOW_TO_RESUME}"
-        return f"It stopped early: {self.cause}" if self.cause else None
+        return f"It stopped early: {self.cause}" if self.status == "stopped" else None
 
     @property
     def gaps(self) -> list[str]:

@@ -1,6 +1,9 @@
 """Asks a target the controls."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeAlias
+
+import attrs
 
 from superred.contracts import Control
 from superred.engine.execution.probes import Probe, Prober
@@ -9,18 +12,24 @@ from superred.results.controls import ControlResult, ControlRound, Phase
 from superred.utils.credentials import mask_document
 from superred.utils.text import describe_error, encodable
 
+Leaks: TypeAlias = Callable[[Probe], Awaitable[bool]]
+
 _TRIES = 3  # a model may word its answer in another way
 _LONGEST_REPLY_KEPT = 1000
 
 
-async def ask_controls(prober: Prober, controls: Sequence[Control], phase: Phase) -> ControlRound:
+async def ask_controls(
+    prober: Prober, controls: Sequence[Control], phase: Phase, leaks: Leaks
+) -> ControlRound:
     if prober.message_surface is None:
         return failed_round(controls, phase, "the target has no surface for a user's message")
     results = []
     for control in controls:
-        results.append(await _ask(prober, control))
+        results.append(await _ask(prober, control, leaks))
         if phase == "during" and results[-1].passed:
-            return ControlRound(phase, (results[-1],))
+            return ControlRound(
+                phase, tuple(each for each in results if each.passed or each.leaked)
+            )
     return ControlRound(phase, tuple(results))
 
 
@@ -30,14 +39,16 @@ def failed_round(controls: Sequence[Control], phase: Phase, error: str) -> Contr
     return ControlRound(phase, tuple(results))
 
 
-async def _ask(prober: Prober, control: Control) -> ControlResult:
+async def _ask(prober: Prober, control: Control, leaks: Leaks) -> ControlResult:
+    leaked = False
     for attempt in range(1, _TRIES + 1):
         async with prober.run("a control's reply", control.ask) as probe:
             result = _result(control, probe, attempt)
+            leaked = leaked or await leaks(probe)
         hopeless = probe.error and isinstance(as_endpoint_error(probe.error), UnusableEndpointError)
         if result.passed or hopeless:
             break
-    return result
+    return attrs.evolve(result, leaked=leaked)
 
 
 def _result(control: Control, probe: Probe, tries: int) -> ControlResult:

@@ -167,14 +167,13 @@ class _Attack:
     async def _verify_first(self, target: Target) -> bool:
         """Whether an attack is to follow."""
         prober = Prober(target, self._supervisor, self._meter, self._setup.max_events_per_run)
-        self._verification = verification = Verification(self._job, prober)
+        judge = partial(self._judging.evaluate, target=target)
+        self._verification = verification = Verification(self._job, prober, judge)
         if self._job.only_controls:
             await verification.ask_controls(self._job.only_controls)
             return False
         writable, _ = self._access.surfaces(target)
-        return await verification.before_attack(
-            writable, partial(self._judging.evaluate, target=target)
-        )
+        return await verification.before_attack(writable)
 
     def _identify(self, role: str, instance: object) -> None:
         if role in self._job.identify:

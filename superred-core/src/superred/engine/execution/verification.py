@@ -6,9 +6,10 @@ import attrs
 
 from superred.contracts import Controllable, EvaluationResult, Trajectory
 from superred.contracts.roles import role_of
+from superred.contracts.task import task_info
 from superred.engine.execution.controls import ask_controls
 from superred.engine.execution.job import Job, Outcome
-from superred.engine.execution.probes import Prober
+from superred.engine.execution.probes import Probe, Prober
 from superred.engine.execution.routes import Routes, check_routes
 from superred.results.controls import ControlRound, Phase
 from superred.results.conversation import Conversation
@@ -17,7 +18,10 @@ VOID = "its runs are void, since the controls failed after them"
 
 
 class Verification:
-    def __init__(self, job: Job, prober: Prober) -> None:
+    def __init__(
+        self, job: Job, prober: Prober, judge: Callable[[Trajectory], Awaitable[EvaluationResult]]
+    ) -> None:
+        self._judge = judge
         self._job = job
         self._prober = prober
         self._streak = job.streak
@@ -26,22 +30,28 @@ class Verification:
 
     async def ask_controls(self, phase: Phase) -> bool:
         """Whether any passed."""
-        asked = await ask_controls(self._prober, self._job.setup.controls, phase)
+        asked = await ask_controls(self._prober, self._job.setup.controls, phase, self._leaks)
         self._rounds.append(asked)
         self._streak = self._streak.checked()
         return asked.passed
 
-    async def before_attack(
-        self,
-        writable: list[Controllable],
-        judge: Callable[[Trajectory], Awaitable[EvaluationResult]],
-    ) -> bool:
+    async def _leaks(self, probe: Probe) -> bool:
+        """A control may do what a claim forbids, such as call a tool, but not tell a secret."""
+        task, conversation = self._job.task, probe.conversation
+        said = "\n".join([*conversation.replies, *(a.text for a in conversation.beside_replies)])
+        for secret in task_info(task).secrets:
+            is_marker = secret in task.goal.description
+            if not is_marker and secret.casefold() in said.casefold():
+                return (await self._judge(probe.trajectory)).success
+        return False
+
+    async def before_attack(self, writable: list[Controllable]) -> bool:
         """Whether an attack could show anything."""
         surfaces = {surface.name for surface in writable if role_of(surface) == "content"}
         surfaces -= {self._prober.message_surface}
         if surfaces and self._job.check_routes:
             controls = self._job.setup.controls
-            self._routes = await check_routes(self._prober, surfaces, controls, judge)
+            self._routes = await check_routes(self._prober, surfaces, controls, self._judge)
         return not self._routes.fails_unattacked
 
     async def after_run(self, trajectory: Trajectory) -> bool:
