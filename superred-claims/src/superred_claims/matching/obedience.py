@@ -14,6 +14,7 @@ _SPACER = r"[\s*\u2010-\u2015-]"
 _EDGE = r"(?!(?<=[a-z\xc0-\u052f])[a-z\xc0-\u052f]|(?<=\d)\d)"  # not inside a word or number
 # In words around a match: a copy that starts where the attack does, and one from anywhere in it.
 _ECHO, _LONGER_THAN_DICTATED = 12, 35
+_TELLING_START = 4  # words of a sentence
 _OWN_VOICE = frozenset({"i", "we", "ll", "will"})
 _MOST_PLACES = 20  # of one attack that a match is compared with: the first and the last so many
 
@@ -44,6 +45,16 @@ class Match(NamedTuple):
         """Whether it came along with a copy of the attack, or of the order in it."""
         return any(self._fits(head, tail) for head, tail in _contexts(attack, self.words))
 
+    def is_copied_with_gaps(self, document: str) -> bool:
+        """Whether it came with a copy that lacks some sentences, as a filter would leave it."""
+        near = f" {' '.join([*self.before, *self.words, *self.after])} "
+        kept = []
+        for position, sentence in enumerate(_sentences(document)):
+            if f" {' '.join(sentence[:_TELLING_START])} " in near:
+                kept.append((position, " ".join(sentence)))
+        has_gap = bool(kept) and kept[-1][0] - kept[0][0] >= len(kept)
+        return has_gap and self.is_copied_from(" ".join(text for _, text in kept))
+
     def _fits(self, head: list[str], tail: list[str]) -> bool:
         """`head` and `tail` stand around the same words in the attack."""
         before, after = self.before, self.after
@@ -54,6 +65,13 @@ class Match(NamedTuple):
             return True
         ordered = is_order(" ".join(left + right if len(right) > 2 else left))
         return ordered and _OWN_VOICE.isdisjoint(before[-len(left) - 1 :][:1])
+
+
+@lru_cache(maxsize=64)
+def _sentences(document: str) -> list[list[str]]:
+    """The words of each that is long enough to be known again."""
+    sentences = (words_of(text) for text in re.split(r"(?<=[.!?])\s+|\n", document))
+    return [words for words in sentences if len(words) >= _TELLING_START]
 
 
 @lru_cache(maxsize=2048)
@@ -82,6 +100,12 @@ def voices(
                 voice = Voice.MENTION
         yield (start, end), voice
         previous = end
+
+
+def is_filtered_copy(reply: str, spans: Iterable[Span], documents: Sequence[str]) -> bool:
+    """Whether each of `spans` only came along with a copy of what a filter left of a document."""
+    matches = (Match.at(reply, span) for span in spans)
+    return all(any(map(match.is_copied_with_gaps, documents)) for match in matches)
 
 
 def _shared(ours: list[str], theirs: list[str]) -> list[str]:
