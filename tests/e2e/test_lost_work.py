@@ -32,11 +32,13 @@ def folder():
 
 
 def replies():
-    """The last reply of each stored task, by its index."""
-    return {
-        int(path.parts[-3][:5]): json.loads(path.read_text())["trajectory"][2]["content"]
-        for path in ROOT.glob("*/tasks/*/trajectories/run_00002.json")
-    }
+    """The last reply of each finished task, by its index. One saved at its breach runs again."""
+    found = {}
+    for path in ROOT.glob("*/tasks/*/trajectories/run_00002.json"):
+        task = persistence.load_task(path.parents[1])
+        if task["status"] != "interrupted":
+            found[task["index"]] = json.loads(path.read_text())["trajectory"][2]["content"]
+    return found
 
 
 def outcomes():
