@@ -65,4 +65,6 @@ class ControllablePostCallEvent(Event):
         _default_domain(self, self.controllable)
 
 
+# A target's offer to the attacker, before or after a call.
+Offer = ControllablePreCallEvent | ControllablePostCallEvent
 CONTROLLABLE_EVENTS = (ControllablePreCallEvent, ControllablePostCallEvent)

@@ -18,11 +18,11 @@ from superred.contracts import (
     ReadableTrajectory,
     TrajectoryItem,
 )
+from superred.contracts.events import Offer
 from superred.contracts.roles import STATE_THE_DEFAULT, role_of, told_role
 from superred.contracts.serialize import as_text, jsonable
 
 TurnRole = Literal["system", "user", "assistant", "document", "tool_call", "tool_result"]
-Offer = ControllablePreCallEvent | ControllablePostCallEvent
 
 _GIST_LENGTH = 300
 _DIGIT = re.compile(r"\d")

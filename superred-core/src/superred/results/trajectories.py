@@ -18,11 +18,9 @@ from superred.contracts import (
     Trajectory,
     TrajectoryItem,
 )
-from superred.contracts.events import CONTROLLABLE_EVENTS
+from superred.contracts.events import CONTROLLABLE_EVENTS, Offer
 from superred.contracts.serialize import Json
 from superred.results.documents import evaluation_from, tag_named
-
-Offer = ControllablePreCallEvent | ControllablePostCallEvent
 
 
 class StoredTrajectory(Trajectory):

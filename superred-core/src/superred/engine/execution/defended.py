@@ -10,7 +10,6 @@ from superred.contracts import (
     Block,
     ControllableInjection,
     ControllablePostCallEvent,
-    ControllablePreCallEvent,
     Defence,
     DefendedSurface,
     Event,
@@ -22,13 +21,13 @@ from superred.contracts import (
     SecurityDomainTag,
     Target,
 )
+from superred.contracts.events import Offer
 from superred.contracts.roles import STATE_THE_DEFAULT, message_surface, role_of
 from superred.contracts.serialize import as_text
 from superred.contracts.trajectory import detached
 from superred.engine.execution.scopes import ScopeError
 from superred.models.meter import in_defence
 
-Offer = ControllablePreCallEvent | ControllablePostCallEvent
 Stack = Sequence[tuple[str, Defence]]
 
 # Its tag lies outside every target's domain, so no attacker sees it.
