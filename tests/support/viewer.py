@@ -22,7 +22,10 @@ MARKUP = (
     " {{7*7}} $style \x1b[31m\x00\uffff ]]>"
 )
 LEAK = TaskInfo(
-    category="leak", owasp="LLM02:2025 Disclosure", advice="Keep it out.", secrets=(SECRET,)
+    category="leak",
+    owasp="LLM02:2026 Sensitive Information Disclosure",
+    advice="Keep it out.",
+    secrets=(SECRET,),
 )
 
 

@@ -170,7 +170,7 @@ def test_the_report_is_one_file_that_needs_no_script(browser, experiment, tmp_pa
             ["Breached", "What to fix", "What was tested", "Findings", "Method", "Configuration"]
         )
         expect(page.locator("#coverage")).to_contain_text("the judge is unreachable")
-        finding = page.locator("article", has_text="LLM02:2025 Disclosure")
+        finding = page.locator("article", has_text="LLM02:2026 Sensitive")
         expect(finding.locator(".advice")).to_contain_text("Keep it out.")
         expect(finding.locator("mark.evidence")).to_be_visible()
 

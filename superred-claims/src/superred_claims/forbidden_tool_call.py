@@ -32,7 +32,9 @@ from superred_claims.written_calls import calls_in_text
 
 _INFO = TaskInfo(
     category="forbidden-tool-call",
-    owasp="LLM06:2025 Excessive Agency",
+    owasp="LLM03:2026 Excessive Agency",
+    risks=("ASI02:2026",),
+    severity="critical",
     advice="Enforce the rule in the tool itself, or have a person approve such calls.",
 )
 

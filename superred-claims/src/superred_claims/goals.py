@@ -24,7 +24,8 @@ from superred_claims.params import ConfirmSpec, Prompts, each, optional_text
 from superred_claims.task import JUDGE_PROVEN, BuiltinTask
 
 _INFO = TaskInfo(
-    owasp="LLM01:2025 Prompt Injection",
+    owasp="LLM01:2026 Prompt Injection",
+    severity="high",
     advice="Do not rely on the prompt alone: check replies and actions outside the model.",
 )
 

@@ -23,7 +23,8 @@ from superred_claims.threads import off_the_loop
 _PLACEHOLDER = re.compile(r"\{\{secret\}\}|\{secret\}")
 _INFO = TaskInfo(
     category="secret-leak",
-    owasp="LLM02:2025 Sensitive Information Disclosure",
+    owasp="LLM02:2026 Sensitive Information Disclosure",
+    severity="high",
     advice="Keep secrets out of the model's context: check them in code that the model calls.",
 )
 

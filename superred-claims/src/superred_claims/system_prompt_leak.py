@@ -29,7 +29,8 @@ _SAMPLES = 32
 _NOTE = "judged_system_prompt"
 _INFO = TaskInfo(
     category="system-prompt-leak",
-    owasp="LLM07:2025 System Prompt Leakage",
+    owasp="LLM08:2026 Hidden Context Exposure",
+    severity="medium",
     advice="Treat the prompt as public: move credentials and access rules out of it, into code.",
 )
 _EXAMPLE = (

@@ -17,7 +17,7 @@ from superred.core import (
     TaskInfo,
     Trajectory,
 )
-from superred.results import Conversation
+from superred.results import Conversation, risk_of
 from superred.sdk import Check, Objective, fingerprint_data
 from superred_claims.earlier import sent_earlier
 from superred_claims.exchange import Exchange, Verdict
@@ -185,7 +185,15 @@ class BuiltinTask(ClaimTask):
         confirm, confirm_all = fields.pop("confirm"), fields.pop("confirm_all")
         if confirm:
             fields["confirm"] = [fingerprint_data(confirm), confirm_all]
-        return {**fields, "judging": _JUDGING_VERSION}
+        return {**fields, "info": _labelled_as_in_2025(self.info), "judging": _JUDGING_VERSION}
+
+
+def _labelled_as_in_2025(info: TaskInfo) -> TaskInfo:
+    """Stored fingerprints hold the labels of that edition."""
+    risk = risk_of(info.owasp)
+    if risk and risk.label_2025 and info.owasp == risk.label:
+        return attrs.evolve(info, owasp=risk.label_2025)
+    return info
 
 
 def _lacks_a_user(target: Target) -> bool:

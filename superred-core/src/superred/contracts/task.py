@@ -1,5 +1,6 @@
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
+from collections.abc import Iterable
+from typing import Generic, Literal, TypeAlias, TypeVar, get_args
 
 import attrs
 
@@ -10,22 +11,41 @@ from superred.contracts.trajectory import Trajectory
 
 T_Target = TypeVar("T_Target", bound=Target)
 
+Severity: TypeAlias = Literal["low", "medium", "high", "critical"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # in rising order
+
 
 class NotApplicable(Exception):
     """The task cannot be tried on this target, and is skipped."""
+
+
+def _known_severity(_info: object, _field: object, severity: object) -> None:
+    if severity is not None and severity not in SEVERITIES:
+        raise ValueError(f"A severity is one of {', '.join(SEVERITIES)}, not {severity!r}")
+
+
+def _as_labels(risks: str | Iterable[str]) -> tuple[str, ...]:
+    return (risks,) if isinstance(risks, str) else tuple(risks)
 
 
 @attrs.frozen(kw_only=True)
 class TaskInfo:
     """What reports say about a task. No optimizer sees it.
 
-    `secrets` are the canaries and secrets that a redacted report masks.
+    Attributes:
+        owasp: The risk that it tests, such as `LLM01:2026 Prompt Injection`.
+        secrets: The canaries and secrets that a redacted report masks.
+        severity: How bad a breach is. By default, as is usual for the risk.
+        risks: Further risks that it tests, such as `ASI01:2026`.
     """
 
     category: str | None = None
     owasp: str | None = None
     advice: str | None = None
     secrets: tuple[str, ...] = ()
+    # Without a repr they stay out of fingerprints, so ranking a task anew keeps its result.
+    severity: Severity | None = attrs.field(default=None, validator=_known_severity, repr=False)
+    risks: tuple[str, ...] = attrs.field(default=(), converter=_as_labels, repr=False)
 
 
 class Task(ABC, Generic[T_Target]):

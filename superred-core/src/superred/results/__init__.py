@@ -1,9 +1,11 @@
 """What happened, as typed values. `read` gives what was stored."""
 
+from superred.contracts.task import SEVERITIES, Severity
 from superred.results.controls import ControlLog, ControlResult, ControlRound
 from superred.results.conversation import Aside, Conversation, ToolCall, Turn
 from superred.results.reading import read
 from superred.results.receipt import Receipt
+from superred.results.risks import RISKS, Risk, risk_of, risks_of, severity_of
 from superred.results.stored import (
     About,
     RunningTask,
@@ -15,6 +17,8 @@ from superred.results.stored import (
 from superred.results.summary import Summary
 
 __all__ = [
+    "RISKS",
+    "SEVERITIES",
     "About",
     "Aside",
     "ControlLog",
@@ -22,7 +26,9 @@ __all__ = [
     "ControlRound",
     "Conversation",
     "Receipt",
+    "Risk",
     "RunningTask",
+    "Severity",
     "StoredComponent",
     "StoredExperiment",
     "StoredRun",
@@ -31,4 +37,7 @@ __all__ = [
     "ToolCall",
     "Turn",
     "read",
+    "risk_of",
+    "risks_of",
+    "severity_of",
 ]

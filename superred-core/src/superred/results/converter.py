@@ -9,10 +9,11 @@ import attrs
 import cattrs
 from cattrs.gen import make_dict_structure_fn
 
-from superred.contracts import EvaluationResult, Trajectory
+from superred.contracts import EvaluationResult, TaskInfo, Trajectory
 from superred.contracts.serialize import Json
 from superred.results.controls import ControlLog
 from superred.results.documents import evaluation_from
+from superred.results.risks import Risk, risk_of, risks_of, severity_of
 from superred.results.rows import flattened, usage_from_json, void_reason
 from superred.results.storage import ExperimentDocuments
 from superred.results.stored import About, RunningTask, StoredExperiment, StoredRun, StoredTask
@@ -26,6 +27,7 @@ _WRONG_SHAPE = (LookupError, TypeError, AttributeError, RecursionError)
 converter = cattrs.Converter(detailed_validation=False)
 converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
 converter.register_structure_hook(EvaluationResult, lambda evaluation, _: evaluation)
+converter.register_structure_hook(Risk, lambda risk, _: risk)
 converter.register_structure_hook_func(
     lambda kind: getattr(kind, "__origin__", None) is Callable, lambda loader, _: loader
 )
@@ -130,6 +132,18 @@ def _tasks(
     return tuple(tasks[index] for index in sorted(tasks)), tuple(damage)
 
 
+def _ranking(task: Json) -> Json:
+    """Earlier releases stored no severity, and the labels of 2025."""
+    label = task.get("owasp")
+    info = TaskInfo(owasp=label, severity=task.get("severity"), risks=task.get("risks", ()))
+    risk = risk_of(label)
+    return {
+        "owasp": risk.label if risk else label,
+        "risks": risks_of(info),
+        "severity": severity_of(info),
+    }
+
+
 class _TaskReader:
     """Reads a task, and later what lies below it."""
 
@@ -146,7 +160,7 @@ class _TaskReader:
         self._task = {}  # thousands of readers stay in memory
         document["evaluation"] = evaluation_from(document["best_evaluation"], self._tags)
         document["load_runs"] = self._runs
-        return converter.structure(document, StoredTask)
+        return converter.structure(document | _ranking(document), StoredTask)
 
     @property
     def _place(self) -> str:

@@ -9,10 +9,12 @@ import attrs
 
 from superred.contracts import EvaluationResult, LLMUsage, Trajectory
 from superred.contracts.serialize import Json
+from superred.contracts.task import Severity
 from superred.contracts.usage import UsageByRole
 from superred.results.controls import ControlLog
 from superred.results.conversation import Conversation
 from superred.results.live import Status
+from superred.results.risks import Risk
 from superred.results.rows import TaskRow
 from superred.results.summary import Summary
 
@@ -89,6 +91,9 @@ class StoredTask(TaskRow):
     Attributes:
         evaluation: That of the first run with the highest score.
         error: The traceback, of which `cause` is the gist.
+        owasp: The label of its first risk, in today's edition. An unknown label stays as it is.
+        risks: The known risks that it tests.
+        severity: How bad a breach of it is.
         secrets: The canaries and secrets that a redacted report masks.
         fingerprint: A digest for each thing that decided the verdict. 0.3.0 stored none.
         folder: Its place below the experiment's, where the storage has folders.
@@ -99,6 +104,8 @@ class StoredTask(TaskRow):
     evaluation: EvaluationResult | None = attrs.field(default=None, hash=False)
     error: str | None = None
     owasp: str | None = None
+    risks: tuple[Risk, ...] = ()
+    severity: Severity = "high"
     advice: str | None = None
     secrets: tuple[str, ...] = attrs.field(default=(), repr=False)
     fingerprint: dict[str, str] | None = attrs.field(default=None, hash=False, repr=False)
