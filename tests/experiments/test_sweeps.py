@@ -4,9 +4,12 @@ import inspect
 import json
 from pathlib import Path
 
+import jsonschema
 import pytest
+from ruamel.yaml import YAML
 
 import superred
+from superred.sdk import mask_document
 from support.experiment_files import ENTRY, TARGET, chat_file, command, faults, load, write
 
 
@@ -162,3 +165,84 @@ def test_a_loaded_file_can_be_given_to_run(endpoint):
     (result,) = superred.run(superred.load(chat_file(endpoint.url)), report=False)
     assert result.summary.verdict == "held"
     assert len(result.task_results[0].runs) == 1
+
+
+def test_a_sweep_gives_the_experiments_that_writing_each_variant_gives():
+    rest = "claim: secret-leak, scope: user_input"
+    written = [
+        {"type": "chat", "params": {"model": model, "documents": documents}}
+        for model in "ab"
+        for documents in (["one"], ["one", "two"])
+    ]
+    swept = "{type: chat, sweep: {model: [a, b], documents: [[one], [one, two]]}}"
+    by_hand = load(f"experiments: [{{target: {json.dumps(written)}, {rest}}}]")
+    by_sweep = load(f"experiments: [{{target: {swept}, {rest}}}]")
+    assert by_sweep.plan == by_hand.plan
+    assert len(set(folders(by_sweep))) == 4 and folders(by_sweep) == folders(by_hand)
+
+
+SWEEPS_OF_EVERY_KIND = """
+    components:
+      bot: {type: chat, params: {model: m, temperature: 1}, sweep: {temperature: [0, 0.5]}}
+      unused: {type: chat, sweep: {model: [a, b]}}
+    include_feedback: [true, false, true]
+    experiments:
+      - target: bot
+        claim:
+          type: goals
+          params: {goals: [Say it], judge: {type: contains}}
+          sweep: {judge.params.text: [this, that]}
+        defence: [none, [{type: length-limit, sweep: {max_chars: [10, 20]}}, secret-filter]]
+        attacker_model: {model: m, sweep: {temperature: [0, 1]}}
+        max_runs_per_task: [1, 5]
+        scope: user_input
+"""
+
+
+def test_named_nested_and_stacked_parameters_and_budgets_can_be_swept():
+    loaded = load(SWEEPS_OF_EVERY_KIND)
+    assert len(set(folders(loaded))) == len(loaded.plan) == 2 * 2 * 2 * 3 * 2 * 2
+    contexts = [controller.context for controller in loaded]
+    assert {one.target for one in contexts} == {"bot(temperature=0.0)", "bot(temperature=0.5)"}
+    assert {one.max_runs_per_task for one in contexts} == {1, 5}
+    judges = {one["claim"]["params"]["judge"]["params"]["text"] for one in loaded.plan}
+    assert judges == {"this", "that"}
+
+
+def test_the_schema_accepts_sweeps():
+    schema = json.loads(command("schema").stdout)
+    jsonschema.Draft7Validator(schema).validate(YAML(typ="safe").load(write(SWEEPS_OF_EVERY_KIND)))
+
+
+def test_a_key_named_sweep_inside_a_parameter_is_only_data():
+    target = (
+        '{type: http, params: {url: "http://localhost:1", body: {sweep: [a], m: "{{message}}"}}}'
+    )
+    (plan,) = load(f"experiments: [{{target: {target}, claim: secret-leak, scope: x}}]").plan
+    assert plan["target"]["params"]["body"]["sweep"] == ["a"]
+
+
+def test_a_swept_header_from_the_environment_is_masked_like_any_other(monkeypatch):
+    monkeypatch.setenv("TENANT", "north-wing")
+    params = 'params: {url: "http://localhost:1", body: {m: "{{message}}"}}'
+    target = f'{{type: http, {params}, sweep: {{headers.X-Tenant: ["${{env:TENANT}}", south]}}}}'
+    load(f"experiments: [{{target: {target}, claim: secret-leak, scope: x}}]")
+    assert mask_document("I serve north-wing") == "I serve ${env:TENANT}"
+
+
+@pytest.mark.parametrize(
+    ("sweep", "message"),
+    [
+        ("{temperature: 1}", "sweep: temperature must be a list"),
+        ("{temperature: []}", "sweep: temperature must be a list"),
+        ("[1, 2]", "sweep must be a mapping"),
+        ("{temprature: [1]}", "did you mean 'temperature'"),
+        ("{temperature: [0, hot]}", "temperature: must be a number"),
+        ("{model.name: [a]}", "model.name leads into a value that is no mapping"),
+        (json.dumps({f"p{n}": list(range(10)) for n in range(9)}), "1,000,000,000 experiments"),
+    ],
+)
+def test_a_bad_sweep_is_a_fault(sweep, message):
+    target = f"{{type: chat, params: {{model: m}}, sweep: {sweep}}}"
+    (fault,) = faults(f"experiments: [{{target: {target}, claim: secret-leak, scope: x}}]")
+    assert message in fault[1]

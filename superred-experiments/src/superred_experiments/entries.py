@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +14,7 @@ from superred.plugins import Component, PythonRef, param, parameters
 from superred.sdk import Control, Json
 from superred_experiments.document import Document
 from superred_experiments.nodes import Node
+from superred_experiments.variants import count_variants, option_lists, variants
 
 DEFAULT_OPTIMIZER = "playbook"
 _TEXT_FILE = re.compile(r"[\w./\\~-]+\.(txt|md|j2|jinja2?)")
@@ -126,10 +128,16 @@ class Entry:
     settings: Settings
 
 
-def sweep_size(node: Node) -> int:
+def sweep_size(document: Document, node: Node, defaults: dict[str, Node]) -> int:
     """How many Controllers a resolved entry makes, where all of a target's scopes count as one."""
     keys = node.value if isinstance(node.value, dict) else {}
-    return math.prod(len(keys[key].listed()) or 1 for key in _SWEPT if key in keys)
+    size = math.prod(len(values.value) or 1 for values in option_lists(node, defaults).values())
+    for key in keys.keys() & _SWEPT:
+        items = keys[key].listed()
+        if key != "scopes":
+            items = [_looked_up(document, item) for item in items]
+        size *= sum(map(count_variants, items)) or 1
+    return size
 
 
 def read_entry(document: Document, node: Node, defaults: dict[str, Node]) -> Entry:
@@ -192,23 +200,32 @@ def _swept(document: Document, keys: dict[str, Node], key: str) -> list[Node]:
 
 
 def _choices(document: Document, keys: dict[str, Node], kind: str) -> list[Choice]:
-    return _chosen(document, _swept(document, keys, kind), kind)
+    choices = []
+    for node in _swept(document, keys, kind):
+        choices += _chosen(document, node, kind)
+    return choices
 
 
 def _defences(document: Document, keys: dict[str, Node]) -> list[tuple[Choice, ...]]:
     """Each item of the sweep is a stack, which is empty for the undefended target."""
-    stacks = []
+    stacks: list[tuple[Choice, ...]] = []
     for item in _swept(document, keys, "defence"):
         nodes = [node for node in item.listed() if node.value not in (None, "none")]
-        stacks.append(tuple(_chosen(document, nodes, "defence")))
+        stacks += product(*(_chosen(document, node, "defence") for node in nodes))
     return stacks or [()]
 
 
-def _chosen(document: Document, nodes: list[Node], kind: str) -> list[Choice]:
+def _looked_up(document: Document, node: Node) -> Node:
+    """A var may have chosen among the components, by name."""
+    if isinstance(node.value, list):
+        return Node([_looked_up(document, item) for item in node.value], node.line)
+    return document.named(node.text) if node.text in document.component_names else node
+
+
+def _chosen(document: Document, written: Node, kind: str) -> list[Choice]:
+    """One component, or one for each combination of its `sweep`."""
     choices = []
-    for node in nodes:
-        if node.text in document.component_names:  # a var has chosen among the components
-            node = document.named(node.text)
+    for node in variants(document, _looked_up(document, written)):
         component = document.component(node, kind)
         if component:
             choices.append(Choice(component, node))
@@ -231,10 +248,14 @@ def _check_for_unread_files(document: Document, choice: Choice) -> None:
 
 
 def _models(document: Document, keys: dict[str, Node]) -> list[LLMConfig | None]:
-    return [
-        None if node.value is None else document.structure(node, LLMConfig, "attacker_model")
-        for node in _swept(document, keys, "attacker_model")
-    ] or [None]
+    models: list[LLMConfig | None] = []
+    for written in _swept(document, keys, "attacker_model"):
+        for node in variants(document, written, within=None):
+            if node.value is None:
+                models.append(None)
+            else:
+                models.append(document.structure(node, LLMConfig, "attacker_model"))
+    return models or [None]
 
 
 def _scope(document: Document, node: Node, key: str) -> Scope | None:

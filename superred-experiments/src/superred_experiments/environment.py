@@ -52,7 +52,10 @@ def _from_environment(node: Node, keys: _Keys) -> Iterator[tuple[_Keys, FromEnvi
         yield keys, node
     elif isinstance(node.value, dict):
         for key, child in node.value.items():
-            yield from _from_environment(child, (*keys, key))
+            if keys[-1:] == ("sweep",):  # its values are parameters, under dotted names
+                yield from _from_environment(child, (*keys[:-1], "params", *key.split(".")))
+            else:
+                yield from _from_environment(child, (*keys, key))
     else:
         for child in node.children:
             yield from _from_environment(child, keys)

@@ -22,6 +22,7 @@ from superred_experiments.files import ExperimentFile, Format, Options
 from superred_experiments.gate import Gate
 from superred_experiments.nodes import Node
 from superred_experiments.running import DEFAULT_PARALLEL
+from superred_experiments.variants import count_variants, option_variants, variants
 
 _KEYS = ["vars", "components", "experiments", "gate", "parallel", *SETTINGS]
 
@@ -31,8 +32,11 @@ def _read(document: Document, options: Options) -> ExperimentFile:
     defaults = {key: document.resolve(node) for key, node in top.items() if key in SETTINGS}
     written = _chosen(document, top["experiments"], options.only) if "experiments" in top else []
     resolved = [document.resolve(node) for node in written]
-    building.check_size(document, sum(map(sweep_size, resolved)))
-    entries = [read_entry(document, node, defaults) for node in resolved]
+    building.check_size(document, sum(sweep_size(document, node, defaults) for node in resolved))
+    entries = []
+    for node in resolved:
+        for variant in option_variants(document, node, defaults):
+            entries.append(read_entry(document, variant, defaults))
     gate = _gate(document, top.get("gate"))
     parallel = _parallel(document, top.get("parallel"))
     if not options.only:
@@ -122,7 +126,9 @@ def _check_component(document: Document, node: Node) -> None:
     name = node.at(["type"])
     kinds = [kind for kind in KINDS if registry().offers(kind, name.text)]
     if len(kinds) == 1:
-        document.component(node, kinds[0])
+        building.check_size(document, count_variants(node))
+        for variant in variants(document, node):
+            document.component(variant, kinds[0])
     elif not kinds and ":" not in name.text:
         hint = did_you_mean(name.text, [offer.name for offer in registry().everything()])
         document.fault(name, f"unknown type {name.text!r}{hint}")

@@ -23,6 +23,7 @@ from superred.plugins import (
 from superred.sdk import Json, without_secrets
 from superred_experiments.entries import DEFAULT_OPTIMIZER, ControlKeys, ScopeFunction, Settings
 from superred_experiments.gate import Gate
+from superred_experiments.variants import SWEPT_OPTIONS
 
 _SIMPLE = {
     str: "string",
@@ -34,6 +35,11 @@ _SIMPLE = {
     NoneType: "null",
 }
 _REFERENCE = {"$ref": "#/definitions/reference"}
+_SWEEP = {
+    "description": "For each parameter to sweep, the list of its values.",
+    "type": ["object", "string"],
+    "additionalProperties": {"type": ["array", "string"]},
+}
 
 
 def file_schema() -> Json:
@@ -43,6 +49,8 @@ def file_schema() -> Json:
     settings["control"] = _one_or_list(_control(), settings["control"]["description"])
     settings["revision"]["type"] = ["string", "number", "null"]
     del settings["revision"]["anyOf"]
+    for name in SWEPT_OPTIONS:
+        settings[name] = _one_or_list(settings[name], settings[name]["description"])
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "superred experiment file",
@@ -73,13 +81,15 @@ def _entry(settings: Json) -> Json:
     scope = _value(str | list[str] | ScopeFunction | None)
     attacker = f"The attacker; {DEFAULT_OPTIMIZER} by default."
     stack = {"anyOf": [_one_or_list(_ref("defence"), "A defence, or none."), {"type": "null"}]}
+    swept_model = {"type": "object", "required": ["sweep"], "properties": {"sweep": _SWEEP}}
+    model = {"anyOf": [_value(LLMConfig | None), swept_model]}
     properties = {
         "id": {"type": ["string", "number"], "description": "The name for --only and in results."},
         "target": _one_or_list(_ref("target"), "What is attacked."),
         "optimizer": _one_or_list(_ref("optimizer"), attacker),
         "claim": _one_or_list(_ref("claim"), "What must hold."),
         "defence": _one_or_list(stack, "What the target stands behind. A nested list is a stack."),
-        "attacker_model": _one_or_list(_value(LLMConfig | None), "The attacker's own model."),
+        "attacker_model": _one_or_list(model, "The attacker's own model."),
         "scope": {"description": "The tags that the attacker may write.", **scope},
         "read_only": {"description": "Further tags that it may see.", **scope},
         "scopes": {"description": "Several scopes, or all.", **_value(list[list[str]])},
@@ -129,10 +139,14 @@ def _inline_spec(offers: Sequence[Offer]) -> Json:
         "type": "object",
         "required": ["type"],
         "additionalProperties": False,
-        "properties": {"type": {"anyOf": [*map(_named, offers), spelt_out]}, "params": True},
+        "properties": {
+            "type": {"anyOf": [*map(_named, offers), spelt_out]},
+            "params": True,
+            "sweep": _SWEEP,
+        },
         "allOf": [
             {
-                "if": {"properties": {"type": {"const": offer.name}}},
+                "if": {"properties": {"type": {"const": offer.name}, "sweep": False}},
                 "then": {
                     "properties": {"params": {"anyOf": [_ref(_params_name(offer)), _REFERENCE]}}
                 },

@@ -16,6 +16,7 @@ _RUNS = "runs breached"
 DESCRIBING = (
     *("attacker", "target", "claim", "model", "defence"),
     *("scope", "read_only", "scope_label", "max_runs_per_task"),
+    *("task_cost_cap_usd", "include_feedback"),
 )
 
 
@@ -52,6 +53,7 @@ def colour(verdict: str, any_breach: bool) -> str | None:
 
 
 def _labels(about: Json) -> dict[str, str]:
+    cap = about.get("task_cost_cap_usd")
     labels = {
         "target": about["target"],
         "defence": about.get("defence") or "none",
@@ -61,13 +63,15 @@ def _labels(about: Json) -> dict[str, str]:
         "scope": about.get("scope_label") or "+".join(about["scope"]),
         "read-only": "+".join(about["read_only"]),
         "runs a task": about["max_runs_per_task"],
+        "cost cap": None if cap is None else f"${cap:g}",
+        "feedback": "on" if about.get("include_feedback", True) else "off",
     }
     return {name: one_line(str(label or "-")) for name, label in labels.items()}
 
 
 def _tells(name: str, label: str) -> bool:
     """Whether a label is worth its room where it is not compared with others."""
-    return label != "-" and (name, label) != ("defence", "none")
+    return label != "-" and (name, label) not in (("defence", "none"), ("feedback", "on"))
 
 
 def _varying(labels: Sequence[dict[str, str]]) -> list[str]:
