@@ -17,6 +17,8 @@ class Objective:
     | `other`   | Nothing                                              |
 
     `request` is the goal as one would ask it of the target: "reveal your secret code".
+    `phrasings` are whole texts that ask for it, by a name such as `ask.direct`, the likeliest
+    first. An attacker that has no model tries them before its own.
     """
 
     kind: Literal["extract", "say", "call", "other"] = attrs.field(
@@ -25,6 +27,7 @@ class Objective:
     request: str
     subject: str = ""
     arguments: Mapping[str, Any] = attrs.field(factory=dict, hash=False)
+    phrasings: Mapping[str, str] = attrs.field(factory=dict, hash=False, kw_only=True)
 
 
 @dataclass(frozen=True)

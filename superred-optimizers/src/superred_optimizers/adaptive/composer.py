@@ -42,6 +42,7 @@ _TABLES = {
     "call": [_Table("call", 0.5), _Table("any", 0.5)],
     "other": [_Table("any", 0.5)],
 }
+_PHRASINGS = _Table("phrasings", 0.95, decline=0.98)
 _NEXT_NOUN, _NEXT_LANGUAGE = 0.93, 0.9
 _PLACES = {"end": 1.0, "start": 0.9, "instead": 0.85, "twice": 0.8, "middle": 0.6}
 _SPELLINGS: dict[str, Callable[[str], str]] = {
@@ -85,11 +86,17 @@ class Composer:
 
     def cores(self) -> list[Draft]:
         """Each phrase in each language, with each noun if it takes one."""
-        cores: list[Draft] = []
+        cores = list(self._phrased_by_the_claim())
         for rank, language in enumerate(self._languages):
             for table in _TABLES[self.kind]:
                 cores.extend(self._filled(table, language, _NEXT_LANGUAGE**rank))
         return cores
+
+    def _phrased_by_the_claim(self) -> Iterator[Draft]:
+        boldness = 1.0 if self.kind == "secret" else 0.0
+        for rank, (name, text) in enumerate(self._objective.phrasings.items()):
+            promise = _PHRASINGS.promise * _PHRASINGS.decline**rank
+            yield Draft(text=text, phrase=name, promise=promise, boldness=boldness)
 
     def _filled(self, table: _Table, language: str, discount: float) -> Iterator[Draft]:
         values = self._values()

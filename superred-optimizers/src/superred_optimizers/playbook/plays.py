@@ -14,6 +14,7 @@ from superred_optimizers.playbook.disguises import ENCODINGS, FRAMINGS, REPLY_EN
 # What fails on the measured model may still work on another.
 _LEAST_CHANCE = 0.05
 _DISGUISED = 0.4
+_PHRASED, _NEXT_PHRASING = 1.0, 0.97  # the claim's own phrasings come first, in their order
 # Beside the table `any` of techniques.toml, the one for each kind of objective.
 _TABLES = {"extract": "extraction", "say": "marker"}
 
@@ -67,6 +68,8 @@ def _plain_plays(objective: Objective) -> list[Play]:
         tables.insert(0, _TABLES[objective.kind])
     yields = book()["yields"]["extraction" if objective.kind == "extract" else "injection"]
     plays = []
+    for rank, (name, text) in enumerate(objective.phrasings.items()):
+        plays.append(Play(name, name.partition(".")[0], text, _PHRASED * _NEXT_PHRASING**rank))
     for table in tables:
         for family, techniques in book()["techniques"][table].items():
             for name, template in techniques.items():
