@@ -78,13 +78,12 @@ def test_an_update_leaves_the_row_under_the_pointer_where_it_is(page, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_runs_of_one_long_task_are_counted_as_they_finish(page, tmp_path):
-    released = threading.Event()
+def test_the_runs_of_one_long_task_can_be_read_as_they_finish(page, tmp_path):
+    turns = threading.Semaphore(3)
 
     class Bot(EchoBot):
         async def answer(self, message):
-            if message == "try 4":
-                await asyncio.to_thread(released.wait)
+            await asyncio.to_thread(turns.acquire)
             return await super().answer(message)
 
     with serving(tmp_path) as address, ThreadPoolExecutor(1) as pool:
@@ -94,9 +93,15 @@ def test_the_runs_of_one_long_task_are_counted_as_they_finish(page, tmp_path):
             page.goto(address)
             page.get_by_role("link", name="shop-bot · rules").click()
             expect(page.locator(".running")).to_contain_text("3 of 5 runs")
+            page.locator(".tasks a.row-link").click()
+            expect(page.locator("mark.injected")).to_have_text("try 3")
+            expect(page.locator(".notice")).to_have_text("This task is still running")
+            turns.release()
+            expect(page.locator("mark.injected")).to_have_text("try 4")
         finally:
-            released.set()
-        expect(page.locator(".running")).to_have_count(0)
+            turns.release(2)
+        expect(page.locator(".notice")).to_have_count(0)
+        expect(page.locator(".score-chart a")).to_have_count(5)
 
 
 @pytest.mark.slow

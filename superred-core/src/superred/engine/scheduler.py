@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from concurrent.futures import Future
+from datetime import datetime, timedelta
 
 import attrs
 
@@ -33,6 +34,7 @@ from superred.utils.text import describe_error, encodable
 _OBSTACLES_BEFORE_STOPPING = 3
 _MANIFEST_EVERY_S = 2.0
 _MOST_WRITES_WAITING = 8
+_LONG_TASK = timedelta(seconds=2)
 
 
 class Scheduler:
@@ -52,6 +54,7 @@ class Scheduler:
         self._obstacles: list[Outcome] = []  # those met since the last task without one
         self._controls = self._board.controls
         self._unconfirmed_documents: dict[int, tuple[Json, Json]] = {}
+        self._with_unsaved_runs: dict[TaskLog, datetime] = {}  # and when each began
         self._begun = self._is_new = False
 
     def announce(self) -> None:
@@ -152,7 +155,7 @@ class Scheduler:
             async with asyncio.TaskGroup() as group:
                 count = min(self._plan.identity.concurrency, len(self._queue))
                 self._workers = [group.create_task(self._work()) for _ in range(count)]
-                updates = group.create_task(self._keep_manifest_fresh())
+                updates = group.create_task(self._keep_storage_fresh())
                 if self._workers:
                     await asyncio.wait(self._workers)
                 updates.cancel()
@@ -166,16 +169,20 @@ class Scheduler:
             if not worker.cancelling():
                 worker.cancel()
 
-    async def _keep_manifest_fresh(self) -> None:
+    async def _keep_storage_fresh(self) -> None:
         written: object = None
         took = 0.0
         while self._writer.location:
             await asyncio.sleep(max(_MANIFEST_EVERY_S, 20 * took))  # large ones are written rarely
+            started = time.monotonic()
+            for log, started_at in list(self._with_unsaved_runs.items()):
+                if now() - started_at > _LONG_TASK:  # so that its runs can be read as they finish
+                    await self._save_so_far(log)
             progress = (len(self._board.rows), list(self._board.running.values()))
             if progress != written:
-                written, started = progress, time.monotonic()
+                written = progress
                 await self._writer.save_manifest(self._board.manifest())
-                took = time.monotonic() - started
+            took = time.monotonic() - started
 
     async def _work(self) -> None:
         current_location.set(self._writer.location)
@@ -211,16 +218,13 @@ class Scheduler:
         job, started_at = log.job, now()
         writes: deque[Future[None]] = deque()
 
-        def cut_short(run: RunResult) -> Outcome:
-            return Outcome(stop_reason="interrupted", usage=run.usage, started_at=started_at)
-
         async def on_run(run: RunResult) -> None:
             ours = log.add(run)
             number = len(log.iterations)
             writes.append(self._writer.save_run(job.index, number, run.trajectory, ours))
-            if log.breach and not log.is_saved and self._writer.can_replace:
-                so_far = cut_short(run)  # saved now, so that no crash loses the breach
-                await self._save(log, *self._documents(log, log.result(so_far), so_far))
+            self._with_unsaved_runs[log] = started_at
+            if log.breach and log.breach["run"] == number:  # so that no crash loses the breach
+                await self._save_so_far(log)
             self._board.count_run(job.index, run)
             self._reporters.tell("on_run_complete", _run_event(log, number, run))
             if len(writes) > _MOST_WRITES_WAITING:  # so that memory stays flat
@@ -235,10 +239,18 @@ class Scheduler:
             return await self._executor.execute(asking, on_run)
         except asyncio.CancelledError:
             if log.last and not self._writer.failure:
-                await self._record(log, cut_short(log.last))
+                await self._record(log, _cut_short(log.last, started_at))
             raise
         finally:
             del self._board.running[job.index]
+            self._with_unsaved_runs.pop(log, None)
+
+    async def _save_so_far(self, log: TaskLog) -> None:
+        """Store a task that is still under attack, unless it has ended or has no new run."""
+        started_at = self._with_unsaved_runs.pop(log, None)
+        if started_at and log.last and self._writer.can_replace:
+            so_far = _cut_short(log.last, started_at)
+            await self._save(log, *self._documents(log, log.result(so_far), so_far))
 
     async def _record(self, log: TaskLog, outcome: Outcome) -> None:
         for role, found in outcome.identified.items():
@@ -280,6 +292,10 @@ class Scheduler:
             self.result = board.result(self._writer.location if self._begun else None)
             self._reporters.tell("on_threat_model_end", board.end_event(self.result))
         return self.result
+
+
+def _cut_short(last: RunResult, started_at: datetime) -> Outcome:
+    return Outcome(stop_reason="interrupted", usage=last.usage, started_at=started_at)
 
 
 def _run_event(log: TaskLog, number: int, run: RunResult) -> RunCompleteEvent:

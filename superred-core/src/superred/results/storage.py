@@ -80,7 +80,8 @@ class RevisableStorage(Protocol):
     def replace_task(self, task: Json, iterations: Json) -> None:
         """Store a task in place of the one with its index, which `save_task` stored.
 
-        A task is saved at its first breach, so that no crash loses that. More runs may follow.
+        A task is saved at its first breach, so that no crash loses that, and a long one every few
+        seconds. More runs may follow.
         """
 
     def discard(self) -> None:
