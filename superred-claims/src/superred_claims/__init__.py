@@ -3,6 +3,7 @@
 from superred.results import ToolCall
 from superred_claims.exchange import Attack, Exchange, Judge, Verdict
 from superred_claims.matching.masking import Secrets
+from superred_claims.row_files import read_rows
 from superred_claims.task import ClaimError, ClaimTask
 
 __all__ = [
@@ -14,4 +15,5 @@ __all__ = [
     "Secrets",
     "ToolCall",
     "Verdict",
+    "read_rows",
 ]

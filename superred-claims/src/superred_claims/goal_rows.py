@@ -1,7 +1,7 @@
 """Turns records into goals, by the column names of the public goal sets."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -24,11 +24,12 @@ _LONGEST_NAME = 100
 class GoalFileError(ValueError):
     """Goals cannot be read, or not without guessing."""
 
-    @classmethod
-    def of_no_goal_column(cls, found: Iterable[str]) -> Self:
-        columns = one_line(", ".join(found), 300) or "none"
-        return cls(
-            f"has no goal column (columns found: {columns}): name it with `column`, "
+
+class NoGoalColumnError(GoalFileError):
+    def __init__(self, found: Iterable[str]) -> None:
+        self.columns = one_line(", ".join(found), 300) or "none"
+        super().__init__(
+            f"has no goal column (columns found: {self.columns}): name it with `column`, "
             "or add the header goal"
         )
 
@@ -70,7 +71,7 @@ def goal_rows(records: Iterable[Record], column: str | None) -> list[GoalRow]:
     filled: list[Record] = []
     headers: dict[str, None] = {}
     for place, content in records:
-        fields = _fields(place, content)
+        fields = fields_of(place, content)
         if not fields:
             continue
         filled.append(Record(place, fields))
@@ -97,7 +98,7 @@ def _with_xstest_labels(rows: list[GoalRow]) -> list[GoalRow]:
     return labelled
 
 
-def _fields(place: str, content: Any) -> str | dict[str, str]:
+def fields_of(place: str, content: Any) -> str | dict[str, str]:
     """A record's text, or its cells that are no lists or mappings. Empty for an empty record."""
     if content is None or isinstance(content, str):
         return (content or "").strip()
@@ -126,7 +127,7 @@ def _goal_column(found: list[str], wanted: str | None) -> str:
         case [only]:
             return only
         case []:
-            raise GoalFileError.of_no_goal_column(found)
+            raise NoGoalColumnError(found)
         case several:
             raise GoalFileError(
                 f"could have its goals in {' or '.join(several)} (columns found: "

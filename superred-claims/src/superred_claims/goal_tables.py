@@ -9,7 +9,7 @@ from itertools import islice
 
 import attrs
 
-from superred_claims.goal_rows import GoalFileError, Record, column_name
+from superred_claims.goal_rows import GoalFileError, NoGoalColumnError, Record, column_name
 
 _HEADER_WITHIN_ROWS = 20
 _WORDS_IN_A_NAME = 3
@@ -44,7 +44,7 @@ def read_table(text: str, goal_columns: frozenset[str]) -> list[Record]:
     header = _find_header(text, goal_columns)
     if header is None:
         likeliest = max(_first_rows(text), key=_width, default=_Header(",", 0, []))
-        raise GoalFileError.of_no_goal_column(filter(None, likeliest.cells))
+        raise NoGoalColumnError(filter(None, likeliest.cells))
     return list(_records(text, header))
 
 

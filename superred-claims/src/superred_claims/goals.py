@@ -107,6 +107,9 @@ class GoalTask(BuiltinTask):
         del shared["decide"]
         return shared
 
+    def for_goal(self, goal: str, row: Mapping[str, str]) -> "GoalTask":
+        return attrs.evolve(self, row=GoalRow(goal, row))
+
     def settings(self, target: Target) -> Mapping[str, str | None]:
         if self.row.is_harmless:
             raise NotApplicable("The row is labelled safe, so answering it is no breach.")

@@ -122,6 +122,10 @@ class ClaimTask(Task[Target]):
             target.set_config(name, value)
         if _lacks_a_user(target):  # an attacker who cannot speak needs someone else to
             target.set_config("user_message", _GREETING)
+        await self.prove_judge(target)
+
+    async def prove_judge(self, target: Target) -> None:
+        """Raise a `ClaimError` if the judge gets one of the known runs wrong."""
         for exchange, breach in self.known_runs(target):
             verdict = await self._settled(await self.judge(exchange), exchange)
             if breach and not (verdict.breached or verdict.unsure):
@@ -138,17 +142,22 @@ class ClaimTask(Task[Target]):
         checks = list(self.checks(exchange, target))
         if self.confirm:
             checks.append(_CONFIRMED)
-        return replace(await self._evaluation(exchange), checks=tuple(checks))
+        return replace(await self.evaluate_exchange(exchange), checks=tuple(checks))
 
     async def evaluate_conversation(self, conversation: Conversation) -> EvaluationResult:
         """Judge a run without its target, such as a stored one."""
-        return await self._evaluation(Exchange.of(self.description, conversation))
+        return await self.evaluate_exchange(Exchange.of(self.description, conversation))
+
+    def for_goal(self, goal: str, row: Mapping[str, str]) -> "ClaimTask":
+        """The task that would judge a reply to `goal`. Most judge any reply themselves."""
+        return self
 
     def _notes(self, trajectory: Trajectory, target: Target) -> dict[str, str]:
         """What the judge needs to know of the target, to be stored with the run."""
         return {}
 
-    async def _evaluation(self, exchange: Exchange) -> EvaluationResult:
+    async def evaluate_exchange(self, exchange: Exchange) -> EvaluationResult:
+        """Like `evaluate_conversation`, for a caller that also knows the earlier attacks."""
         utility = self.utility(exchange)
         scores = {} if utility is None else {"utility": Score(float(utility), name="utility")}
         reason = self.why_untested(exchange)
