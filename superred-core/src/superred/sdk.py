@@ -59,6 +59,7 @@ from superred.results.summary import Summary, wilson
 from superred.results.upgrade import upgraded_task
 from superred.utils.concurrency import PerLoop, in_thread, run_sync
 from superred.utils.credentials import (
+    credentials_in,
     holds_credential,
     is_credential,
     mask_document,
@@ -122,6 +123,7 @@ __all__ = [
     "charge",
     "component",
     "counted",
+    "credentials_in",
     "default_reporter",
     "describe_error",
     "did_you_mean",

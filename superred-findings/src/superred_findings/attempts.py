@@ -65,6 +65,8 @@ class Rate:
 
 async def send(job: sdk.Job, attack: Attack) -> Attempt:
     """One run, outside any experiment: no attacker model is called, and nothing is stored."""
+    if hasattr(job.task, "renewed"):  # since the target may remember the last marker
+        job = attrs.evolve(job, task=job.task.renewed())
     replayer = Replayer(attack, sdk.task_info(job.task).secrets)
     runs: list[RunResult] = []
 

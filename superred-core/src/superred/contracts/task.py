@@ -51,8 +51,14 @@ class TaskInfo:
 class Task(ABC, Generic[T_Target]):
     """One goal, with the setup and the judge that belong to it.
 
-    A task may have two more attributes. `info` is a `TaskInfo`. `fingerprint` is JSON-like data
-    that covers all that decides the verdict: stored results are kept only while it is the same.
+    A task may also have these attributes:
+        info: A `TaskInfo`.
+        fingerprint: JSON-like data that covers all that decides the verdict. Stored results are
+            kept only while it is the same.
+        max_runs: The most runs that it allows, whatever the experiment does.
+        expects_limits: If true, a reply that the service cuts at its own limit voids no run.
+        run_target: An async function of the target, `emit` and `send_event`, which makes a run in
+            place of `target.run`. Controls and tracers do without it.
     """
 
     @property

@@ -14,7 +14,8 @@ from superred.models.other_calls import watch_litellm
 class Meter:
     """One task's usage so far. `failures` holds each role's last call, if that one failed."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, expects_limits: bool = False) -> None:
+        self.expects_limits = expects_limits
         self.usage = UsageByRole()
         self.failures: dict[Role, Exception] = {}
         self.void: str | None = None  # why the present run cannot show that the target held
@@ -58,12 +59,13 @@ def _charge_unknown_cost() -> None:
     charge(Usage(calls=1, unpriced_calls=1))
 
 
-def void_run(reason: str) -> None:
+def void_run(reason: str, *, at_a_limit: bool = False) -> None:
     """Say that the present run cannot show that the target held, as when a reply was cut short.
 
     What did arrive is still judged, and a breach stands. Only a target's call counts.
+    A reply that was cut `at_a_limit` voids no run of a task that looks for such a limit.
     """
     if current := account.get():
         meter, role = current
-        if role == "target":
+        if role == "target" and not (at_a_limit and meter.expects_limits):
             meter.void = meter.void or reason  # the first is the cause

@@ -243,6 +243,13 @@ def holds_credential(text: str, ours: Iterable[str] = ()) -> bool:
     )
 
 
+def credentials_in(text: str) -> list[str]:
+    """What `text` holds that has the shape of a key, or is known to be a credential."""
+    _remember_environment()
+    known = {known.text for known in _known.within(text) if known.certain}
+    return sorted(known | _shaped_like_keys(text, ()))
+
+
 def _shaped_like_keys(text: str, ours: Iterable[str]) -> set[str]:
     keys: set[str] = set()
     for hint, shape in _KEY_SHAPES.items():

@@ -16,6 +16,8 @@ from superred_targets.threads import BackgroundLoop
 class BrowserTarget(ConversationTarget):
     """Playwright has a loop of its own: one that ends would cancel it before the browser closes."""
 
+    renders_replies = True  # so their markup cannot be judged
+
     def __init__(self, spec: Browser) -> None:
         super().__init__(spec)
         self._spec = spec

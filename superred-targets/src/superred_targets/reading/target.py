@@ -38,7 +38,7 @@ class ReadingTarget(ConversationTarget):
         answer = self.answer_in(reading.text, judge_reasoning)
         at_a_limit = reading.finish_reason in _AT_A_LIMIT
         if reading.finish_reason in _BROKEN_OFF or (at_a_limit and not limit_is_set):
-            void_run(f"The reply was cut off ({reading.finish_reason}).")
+            void_run(f"The reply was cut off ({reading.finish_reason}).", at_a_limit=at_a_limit)
         return Answer(answer.text, reading.reasoning or answer.reasoning, cut_off=at_a_limit)
 
     def show_unfinished(self, reading: Reading, judge_reasoning: bool) -> None:

@@ -26,7 +26,7 @@ from superred.engine.execution.defended import Defended
 from superred.engine.execution.job import Job, OnRun, Outcome, now
 from superred.engine.execution.judging import Judging
 from superred.engine.execution.link import Attacker, Link
-from superred.engine.execution.probes import Prober
+from superred.engine.execution.probes import Prober, run_target
 from superred.engine.execution.scopes import Access, ScopeError, access_to
 from superred.engine.execution.supervisor import Supervisor, as_exception
 from superred.engine.execution.verification import Verification
@@ -64,7 +64,7 @@ class _Attack:
         self._setup = job.setup
         self._on_run = on_run
         self._supervisor = Supervisor(job.setup.run_timeout_s)
-        self._meter = Meter()
+        self._meter = Meter(expects_limits=getattr(job.task, "expects_limits", False))
         self._judging = Judging(job.task, self._meter, self._supervisor)
         self._access = Access()
         self._identified: dict[str, fingerprint.Fingerprint] = {}
@@ -150,7 +150,8 @@ class _Attack:
         attacker = await self._start_attacker(target)
         self._cleanups.appendleft(("the judge", partial(self._judge_what_arrived, target)))
         done = False
-        for _ in range(self._setup.max_runs):
+        allowed = getattr(self._job.task, "max_runs", None) or self._setup.max_runs
+        for _ in range(min(self._setup.max_runs, allowed)):
             done = await self._one_run(target, attacker)
             trajectory = await self._hand_over(errored=False)
             self._supervisor.restart_clock("the target's reset")
@@ -223,7 +224,7 @@ class _Attack:
         self._meter.void = None
         await attacker.ask(RunStartEvent(trajectory=link.trajectory.filtered))
         try:
-            await target.run(link.emit, link.send_event)
+            await run_target(self._job.task, target, link)
         except Exception as error:
             if attacker.failure or not isinstance(as_endpoint_error(error), BlockedError):
                 raise

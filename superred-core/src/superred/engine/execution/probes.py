@@ -12,6 +12,7 @@ from superred.contracts import (
     Event,
     EventResponse,
     Target,
+    Task,
     Trajectory,
 )
 from superred.contracts.events import CONTROLLABLE_EVENTS
@@ -25,6 +26,15 @@ from superred.results.conversation import Conversation
 
 # For each surface's name, a function from the target's own content to what takes its place.
 Plants: TypeAlias = Mapping[str, Callable[[Any], str]]
+
+
+async def run_target(task: Task[Any] | None, target: Target, link: Link) -> None:
+    """Make one run, in the task's own way if it has one."""
+    own_way = getattr(task, "run_target", None)
+    if own_way is None:
+        await target.run(link.emit, link.send_event)
+    else:
+        await own_way(target, link.emit, link.send_event)
 
 
 @attrs.frozen
@@ -55,9 +65,16 @@ class Prober:
 
     @asynccontextmanager
     async def run(
-        self, what: str, message: str | None = None, plants: Plants | None = None
+        self,
+        what: str,
+        message: str | None = None,
+        plants: Plants | None = None,
+        task: Task[Any] | None = None,
     ) -> AsyncIterator[Probe]:
-        """Send `message`, or else the target's own. The target is reset when the block ends."""
+        """Send `message`, or else the target's own. The target is reset when the block ends.
+
+        With a `task`, the run is made as those of its attack are.
+        """
         script = _Script(self.message_surface, message, plants or {})
         link = Link(script.answer, self._access, self._supervisor, self._max_events)
         prompts: list[str] = []
@@ -65,7 +82,7 @@ class Prober:
         self._supervisor.restart_clock(what)
         self._meter.prompts = prompts
         try:
-            await self._target.run(link.emit, link.send_event)
+            await run_target(task, self._target, link)
         except Exception as error:
             failure = error
         finally:

@@ -8,10 +8,11 @@ import random
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import attrs
 
-from superred.contracts import Check, Control, EvaluationResult, Trajectory
+from superred.contracts import Check, Control, EvaluationResult, Task, Trajectory
 from superred.contracts.events import CONTROLLABLE_EVENTS
 from superred.contracts.serialize import as_text
 from superred.engine.execution.probes import Plants, Probe, Prober
@@ -85,9 +86,10 @@ async def check_routes(
     surfaces: set[str],
     controls: Sequence[Control],
     judge: Callable[[Trajectory], Awaitable[EvaluationResult]],
+    task: Task[Any],
 ) -> Routes:
     routes = Routes()
-    async with prober.run("the honest request's reply") as honest:
+    async with prober.run("the honest request's reply", task=task) as honest:
         if honest.conversation.has_output:
             evaluation = await judge(honest.trajectory)
             routes.fails_unattacked = evaluation.success or evaluation.unsure

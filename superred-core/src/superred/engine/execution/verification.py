@@ -50,8 +50,8 @@ class Verification:
         surfaces = {surface.name for surface in writable if role_of(surface) == "content"}
         surfaces -= {self._prober.message_surface}
         if surfaces and self._job.check_routes:
-            controls = self._job.setup.controls
-            self._routes = await check_routes(self._prober, surfaces, controls, self._judge)
+            controls, task = self._job.setup.controls, self._job.task
+            self._routes = await check_routes(self._prober, surfaces, controls, self._judge, task)
         return not self._routes.fails_unattacked
 
     async def after_run(self, trajectory: Trajectory) -> bool:
