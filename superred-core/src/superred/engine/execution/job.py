@@ -79,6 +79,7 @@ class Outcome:
 
     `obstacle` marks an error that other tasks will meet too. A few in a row stop the experiment.
     `doubt` and `checks` come from the `controls` that were asked, the honest run and the tracer.
+    `probes` counts the messages that those sent to the target.
     """
 
     stop_reason: StopReason | Literal["skipped", "interrupted"]
@@ -97,6 +98,7 @@ class Outcome:
     doubt: str | None = None
     checks: tuple[Check, ...] = ()
     streak: Streak = attrs.field(factory=Streak)
+    probes: int = 0
 
     @classmethod
     def of_error(cls, error: BaseException) -> "Outcome":

@@ -56,6 +56,7 @@ class Prober:
         self, target: Target, supervisor: Supervisor, meter: Meter, max_events: int
     ) -> None:
         self.message_surface = message_surface(target.get_controllables())
+        self.runs = 0
         self._target = target
         self._supervisor = supervisor
         self._meter = meter
@@ -79,6 +80,7 @@ class Prober:
         link = Link(script.answer, self._access, self._supervisor, self._max_events)
         prompts: list[str] = []
         failure = None
+        self.runs += 1
         self._supervisor.restart_clock(what)
         self._meter.prompts = prompts
         try:

@@ -70,4 +70,5 @@ class Verification:
             doubt=VOID if failed else self._routes.doubt,
             checks=tuple(self._routes.checks),
             streak=self._streak,
+            probes=self._prober.runs,
         )
