@@ -19,7 +19,7 @@ def experiments_at(path: Path) -> "list[ExperimentFolder]":
 
 def _is_experiment(folder: Path) -> bool:
     """Also one that lost its manifest: passing over it would hide its breaches."""
-    return (folder / layout.MANIFEST).exists() or bool(layout.task_dirs(folder))
+    return (folder / layout.MANIFEST).exists() or bool(layout.task_names(folder))
 
 
 class ExperimentFolder:
@@ -37,8 +37,8 @@ class ExperimentFolder:
     def tasks(self) -> Iterable[Json]:
         latest: dict[int, Json] = {}
         damaged: set[int] = set()
-        for index, path in layout.task_dirs(self._folder):
-            folder = f"{layout.TASKS}/{path.name}"
+        for index, name in layout.task_names(self._folder):
+            folder = f"{layout.TASKS}/{name}"
             try:
                 task = self._read(f"{folder}/task.json")
                 if index in latest and reader.ended_at(task) <= reader.ended_at(latest[index]):

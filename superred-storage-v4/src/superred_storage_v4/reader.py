@@ -4,16 +4,16 @@ import json
 import math
 from contextlib import suppress
 from pathlib import Path
+from zlib import crc32
 
 from superred.sdk import SCHEMA_VERSION, Json, StorageError, TaskRow, upgraded_task
-from superred_storage_v4 import layout
+from superred_storage_v4 import files, layout
 
 DAMAGE = (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError)
 
 
 def read(path: Path | str) -> Json:
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - thousands are read, and Path is slow
-        content = file.read()
+    content = files.read_bytes(path)
     try:
         document = json.loads(content)
     except ValueError as error:
@@ -46,24 +46,38 @@ def intact_manifest(experiment: Path) -> Json | None:
     return manifest
 
 
-def intact_task(index: int, folder: Path) -> Json | None:
+def intact_task(index: int, folder: str) -> Json | None:
     """The stored task, if all its files are whole."""
     try:
         task = read(f"{folder}/task.json")
-        runs = read(f"{folder}/iterations.json")["runs"]
-        events = {run["trajectory"]: read(f"{folder}/{run['trajectory']}") for run in runs}
-        task = upgraded_task(
-            task, lambda: runs, lambda run: events[run["trajectory"]]["trajectory"]
-        )
+        checksum = task.pop("checksum", None)
+        if checksum is None or checksum != _checksum(folder, task["n_runs"]):
+            task = _checked_by_parsing(task, folder)
         row, best = TaskRow.from_task(task), task["best_evaluation"]
         task["scope"], task["read_only"], best["primary_score"]["value"], best["sub_scores"]
-        if not all("trajectory" in document for document in events.values()):
-            return None
     except DAMAGE:
         return None
+    return task if row.index == index and math.isfinite(row.best_score) else None
+
+
+def _checksum(folder: str, n_runs: int) -> int:
+    checksum = 0
+    for number in range(1, n_runs + 1):
+        checksum = crc32(files.read_bytes(f"{folder}/{layout.trajectory_name(number)}"), checksum)
+    return crc32(files.read_bytes(f"{folder}/iterations.json"), checksum)
+
+
+def _checked_by_parsing(task: Json, folder: str) -> Json:
+    """For a task of an earlier release, or one whose files have changed."""
+    runs = read(f"{folder}/iterations.json")["runs"]
+    events = {}
+    for run in runs:
+        events[run["trajectory"]] = read(f"{folder}/{run['trajectory']}")["trajectory"]
     # A task that is being replaced gets its runs first.
-    whole = row.n_runs == len(runs) or (row.status == "interrupted" and row.n_runs < len(runs))
-    return task if whole and row.index == index and math.isfinite(row.best_score) else None
+    is_ahead = task["status"] == "interrupted" and task["n_runs"] < len(runs)
+    if task["n_runs"] != len(runs) and not is_ahead:
+        raise ValueError(f"{folder} lacks runs")
+    return upgraded_task(task, lambda: runs, lambda run: events[run["trajectory"]])
 
 
 def ended_at(task: Json) -> str:
@@ -75,9 +89,9 @@ def current_task_dirs(experiment: Path) -> list[Path]:
     """The task folders, without those that the last run's `limit` left out."""
     limit = (intact_manifest(experiment) or {}).get("experiment", {}).get("limit") or math.inf
     return [
-        folder
-        for index, folder in layout.task_dirs(experiment)
-        if index <= limit and (folder / "task.json").is_file()
+        experiment / layout.TASKS / name
+        for index, name in layout.task_names(experiment)
+        if index <= limit and (experiment / layout.TASKS / name / "task.json").is_file()
     ]
 
 
@@ -94,6 +108,14 @@ def index_entry(experiment: Path, manifest: Json) -> Json:
     }
 
 
+def entry_from_manifest(experiment: Path) -> Json | None:
+    # A newer schema is refused when that experiment is opened.
+    with suppress(StorageError, OSError):
+        if manifest := intact_manifest(experiment):
+            return index_entry(experiment, manifest)
+    return None
+
+
 def read_index(root: Path) -> Json:
     """The index, with entries for just the experiments that are there."""
     listed: dict[str, Json] = {}
@@ -103,10 +125,8 @@ def read_index(root: Path) -> Json:
     for experiment in sorted(path.parent for path in root.glob(f"*/{layout.MANIFEST}")):
         if experiment.name in listed:
             entries.append(listed[experiment.name])
-            continue
-        with suppress(StorageError):  # a newer schema is refused when that experiment is opened
-            if manifest := intact_manifest(experiment):
-                entries.append(index_entry(experiment, manifest))
+        elif entry := entry_from_manifest(experiment):
+            entries.append(entry)
     if not entries and not (root / layout.INDEX).exists():
         raise FileNotFoundError(f"There are no results in {root}")
     return {"schema_version": SCHEMA_VERSION, "experiments": entries}

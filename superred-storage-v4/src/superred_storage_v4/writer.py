@@ -1,21 +1,19 @@
 """Writes one experiment so that a kill at any moment leaves only whole, current results."""
 
-import json
 import os
 import shutil
-from collections.abc import Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from zlib import crc32
 
 from filelock import FileLock, Timeout
 
 from superred.sdk import ExperimentMeta, Json, Prior, StorageError, counted
-from superred_storage_v4 import documents, layout, reader
+from superred_storage_v4 import documents, files, layout, reader, root_index
 
 _READERS_HOLD_THE_LOCK_S = 0.2
-_INDEX_LOCK = ".experiments.lock"
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
 
 
 class TreeWriter:
@@ -23,7 +21,7 @@ class TreeWriter:
         self._folder = self._scratch = Path()
         self._lock: FileLock | None = None
         self._tasks: dict[int, str] = {}  # folder names: a Path for each would weigh more
-        self._damaged: list[Path] = []
+        self._checksums: dict[int, int] = {}  # of the runs so far, for each unfinished task
         self._staged: dict[int, str] = {}
         self._saved_now: set[int] = set()
         self._names = count()
@@ -45,20 +43,22 @@ class TreeWriter:
                 "Wait for it to end, or use another label or results folder."
             ) from None
         tasks: dict[int, Json] = {}
-        self._tasks, self._damaged, self._staged, self._saved_now = {}, [], {}, set()
-        reader.refuse_newer(root / layout.INDEX, folder / layout.RESULT)
+        damaged: list[str] = []
+        self._tasks, self._checksums, self._staged, self._saved_now = {}, {}, {}, set()
+        root_index.refuse_newer(root)
+        reader.refuse_newer(folder / layout.RESULT)
         manifest = reader.intact_manifest(folder)
-        for index, path in layout.task_dirs(folder):
-            task = reader.intact_task(index, path)
+        for index, name in layout.task_names(folder):
+            task = reader.intact_task(index, f"{folder}/{layout.TASKS}/{name}")
             if task is None:
-                self._damaged.append(path)
+                damaged.append(name)
             elif index not in tasks or reader.ended_at(task) > reader.ended_at(tasks[index]):
-                tasks[index], self._tasks[index] = task, path.name
+                tasks[index], self._tasks[index] = task, name
         notes = []
-        if self._damaged:
+        if damaged:
             notes.append(
-                f"Found {counted(len(self._damaged), 'damaged task')}, such as "
-                f"{self._damaged[0].name}. They are set aside in a snapshot and run again."
+                f"Found {counted(len(damaged), 'damaged task')}, such as "
+                f"{damaged[0]}. They are set aside in a snapshot and run again."
             )
         if manifest is None and (folder / layout.MANIFEST).exists():
             notes.append("The manifest was damaged, and is rebuilt from the tasks.")
@@ -73,14 +73,14 @@ class TreeWriter:
         folder = self._folder
         shutil.rmtree(self._scratch, ignore_errors=True)
         self._scratch.mkdir(exist_ok=True)
-        present = [path for _, path in layout.task_dirs(folder)]
+        present = {name for _, name in layout.task_names(folder)}
         if snapshot and present:
             self._snapshot()
         (folder / layout.RESULT).unlink(missing_ok=True)
         self._tasks = {index: name for index, name in self._tasks.items() if index in keep}
-        kept = {folder / layout.TASKS / name for name in self._tasks.values()}
-        # With nothing to keep, all go in one rename: an overwrite never leaves some behind.
-        stale = [path for path in present if path not in kept] if kept else [folder / layout.TASKS]
+        stale = [folder / layout.TASKS / name for name in present - set(self._tasks.values())]
+        if not self._tasks:  # all go in one rename, so that an overwrite never leaves some behind
+            stale = [folder / layout.TASKS]
         for path in filter(Path.exists, stale):
             shutil.rmtree(path.rename(self._scratch_path()), ignore_errors=True)
         (folder / layout.TASKS).mkdir(exist_ok=True)
@@ -107,11 +107,10 @@ class TreeWriter:
         return self._staged[index]
 
     def save_run(self, index: int, run: Json) -> None:
-        name = layout.trajectory_name(run["run_number"])
-        if index in self._tasks:
-            _write(f"{self._task_folder(index)}/{name}", run)
-        else:
-            _write(f"{self._stage(index)}/{name}", run)
+        folder = self._task_folder(index) if index in self._tasks else self._stage(index)
+        content = files.encoded(run)
+        files.write_bytes(f"{folder}/{layout.trajectory_name(run['run_number'])}", content)
+        self._checksums[index] = crc32(content, self._checksums.get(index, 0))
 
     def _task_folder(self, index: int) -> Path:
         return self._folder / layout.TASKS / self._tasks[index]
@@ -119,17 +118,24 @@ class TreeWriter:
     def save_task(self, task: Json, iterations: Json) -> None:
         index = task["index"]
         staged = self._stage(index)
-        _write(f"{staged}/iterations.json", iterations)
-        _write(f"{staged}/task.json", task)
+        for name, content in self._task_files(task, iterations).items():
+            files.write_bytes(f"{staged}/{name}", content)
         name = layout.task_dirname(index, task["goal"])
         os.rename(self._staged.pop(index), f"{self._folder}/{layout.TASKS}/{name}")  # noqa: PTH104
         self._tasks[index] = name
         self._saved_now.add(index)
 
     def replace_task(self, task: Json, iterations: Json) -> None:
-        folder = self._task_folder(task["index"])
-        self._replace(folder / "iterations.json", iterations)
-        self._replace(folder / "task.json", task)
+        for name, content in self._task_files(task, iterations).items():
+            self._replace(self._task_folder(task["index"]) / name, [content])
+
+    def _task_files(self, task: Json, iterations: Json) -> dict[str, bytes]:
+        """In the order of writing. The checksum lets a resume check the runs without parsing."""
+        runs = files.encoded(iterations)
+        checksum = crc32(runs, self._checksums.get(task["index"], 0))
+        if task["status"] != "interrupted":
+            self._checksums.pop(task["index"], None)
+        return {"iterations.json": runs, "task.json": files.encoded(task | {"checksum": checksum})}
 
     def log(self, entry: Json) -> None:
         index, folders = entry["task_index"], [self._folder]
@@ -140,41 +146,42 @@ class TreeWriter:
         for folder in folders:
             (folder / layout.LOG).parent.mkdir(exist_ok=True)
             with (folder / layout.LOG).open("ab") as file:
-                file.write(_bytes(entry) + b"\n")
+                file.write(files.encoded(entry) + b"\n")
 
     def save_manifest(self, manifest: Json) -> None:
-        folders = {index: f"{layout.TASKS}/{name}" for index, name in self._tasks.items()}
-        manifest = manifest | {
-            "snapshots": [path.name for _, path in layout.snapshots(self._folder)],
-            "tasks": [row | {"dir": folders.get(row["index"])} for row in manifest["tasks"]],
-        }
-        self._replace(self._folder / layout.MANIFEST, manifest)
-        root, entry = self._folder.parent, reader.index_entry(self._folder, manifest)
-        with FileLock(root / _INDEX_LOCK):
-            index = reader.read_index(root)
-            index["experiments"] = [
-                entry if listed["dir"] == entry["dir"] else listed
-                for listed in index["experiments"]
-            ]
-            self._replace(root / layout.INDEX, index)
+        self._replace(self._folder / layout.MANIFEST, self._manifest_pieces(manifest))
+        root_index.update(self._folder, manifest)
         if manifest["status"] == "complete":
             final = ("schema_version", "experiment", "timing", "summary", "earlier_usage")
-            self._replace(self._folder / layout.RESULT, {key: manifest[key] for key in final})
+            result = files.encoded({key: manifest[key] for key in final})
+            self._replace(self._folder / layout.RESULT, [result])
 
-    def _replace(self, path: Path, document: Json) -> None:
+    def _manifest_pieces(self, manifest: Json) -> Iterator[bytes]:
+        """Its JSON, a row at a time, so that a large one is never in memory twice."""
+        head = {key: value for key, value in manifest.items() if key != "tasks"}
+        head["snapshots"] = [path.name for _, path in layout.snapshots(self._folder)]
+        yield files.encoded(head).removesuffix(b"}") + b', "tasks": ['
+        for position, row in enumerate(manifest["tasks"]):
+            if position:
+                yield b", "
+            name = self._tasks.get(row["index"])
+            yield files.encoded(row | {"dir": name and f"{layout.TASKS}/{name}"})
+        yield b"]}"
+
+    def _replace(self, path: Path, pieces: Iterable[bytes]) -> None:
         staged = self._scratch_path()
-        _write(str(staged), document)
+        with staged.open("wb") as file:
+            file.writelines(pieces)
         staged.replace(path)
 
     def discard(self) -> None:
         root = self._folder.parent
         self.close()
-        with FileLock(root / _INDEX_LOCK):
+        with root_index.locked(root):
             shutil.rmtree(self._folder)
-            index = reader.read_index(root)
-            if index["experiments"]:
-                _write(f"{root}/.{layout.INDEX}", index)
-                (root / f".{layout.INDEX}").replace(root / layout.INDEX)
+            remaining = root_index.current_entries(root)
+            if remaining:
+                root_index.write(root, remaining)
                 return
             (root / layout.INDEX).unlink()
         _remove_if_unused(root)
@@ -183,18 +190,6 @@ class TreeWriter:
         if self._lock is not None and self._lock.is_locked:
             shutil.rmtree(self._scratch, ignore_errors=True)
             self._lock.release()
-
-
-def _bytes(document: Json) -> bytes:
-    return _encode(document).encode("utf-8", "replace")
-
-
-def _write(path: str, document: Json) -> None:
-    # Thousands are written, and each system call hands the interpreter back to the event loop.
-    with open(path, "wb", buffering=0) as file:  # noqa: PTH123
-        unwritten = memoryview(_bytes(document))
-        while unwritten:
-            unwritten = unwritten[file.write(unwritten) :]
 
 
 def _share(source: str, destination: str) -> None:

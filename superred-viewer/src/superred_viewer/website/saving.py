@@ -1,8 +1,9 @@
 """Saves the pages beside the results, with enough data to open from disk."""
 
+import atexit
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -23,9 +24,14 @@ _MOST_TASKS_COMPARED = 400
 # While it runs, the page is saved again after a pause that keeps this to a few percent of the time.
 _SHORTEST_PAUSE_S = 3.0
 _PAUSE_PER_SECOND_SPENT = 30
+# The root's page lists every experiment. With more than these, it too is saved only after a pause.
+_FEW_EXPERIMENTS = 20
 
 _lock = threading.Lock()
 _next_saves: dict[Path, threading.Timer] = {}
+_pausing_roots: set[Path] = set()
+_outdated_roots: set[Path] = set()
+_exiting = threading.Event()
 
 
 def save(location: Path) -> None:
@@ -37,12 +43,18 @@ def save(location: Path) -> None:
         if (location / "manifest.json").is_file():
             _save_experiment(location)
         elif not location.exists() and (location.parent / PAGE).exists():  # it was discarded
-            _save_overview(_folder(location.parent), time.monotonic())
+            _save_overview(location.parent, time.monotonic())
 
 
-def _save_again(location: Path) -> None:
-    with suppress(*UNREADABLE):  # the save at the end reports what is wrong
-        save(location)
+def _later(seconds: float, action: Callable[[Path], None], path: Path) -> threading.Timer:
+    def attempt() -> None:
+        with suppress(*UNREADABLE):  # the save at the end reports what is wrong
+            action(path)
+
+    timer = threading.Timer(seconds, attempt)
+    timer.daemon = True
+    timer.start()
+    return timer
 
 
 @lru_cache(maxsize=1)
@@ -55,18 +67,42 @@ def _save_experiment(location: Path) -> None:
     folder = _folder(location.parent)
     experiment = folder.experiment(location.name)
     documents = _documents(views.ExperimentViews(folder, experiment))
-    _save_overview(folder, began)
+    _save_overview(location.parent, began)
     _replace(location / PAGE, page.saved("experiment", documents, _fresh_for(began)))
     if experiment.status == "in_progress":
-        timer = _next_saves[location] = threading.Timer(_pause(began), _save_again, [location])
-        timer.daemon = True
-        timer.start()
+        _next_saves[location] = _later(_pause(began), save, location)
 
 
-def _save_overview(folder: ResultsFolder, began: float) -> None:
-    with FileLock(folder.root / ".dashboard.lock"):
-        documents = {"experiments.json?overview": page.encode(views.overview(folder))}
-        _replace(folder.root / PAGE, page.saved("overview", documents, _fresh_for(began)))
+def _save_overview(root: Path, began: float) -> None:
+    if root in _pausing_roots:
+        _outdated_roots.add(root)
+        return
+    with FileLock(root / ".dashboard.lock"):
+        overview = views.overview(_folder(root))
+        documents = {"experiments.json?overview": page.encode(overview)}
+        _replace(root / PAGE, page.saved("overview", documents, _fresh_for(began)))
+    if len(overview["experiments"]) > _FEW_EXPERIMENTS and not _exiting.is_set():
+        _pausing_roots.add(root)
+        _later(_pause(began), _end_pause, root)
+
+
+def _end_pause(root: Path) -> None:
+    with _lock:
+        _pausing_roots.discard(root)
+        if root in _outdated_roots:
+            _outdated_roots.remove(root)
+            if root.is_dir():
+                _save_overview(root, time.monotonic())
+
+
+@atexit.register
+def _catch_up() -> None:
+    _exiting.set()  # no thread can be started now
+    with _lock:  # a save that is under way ends first
+        roots = list(_pausing_roots)
+    for root in roots:
+        with suppress(*UNREADABLE):
+            _end_pause(root)
 
 
 def _pause(began: float) -> float:
