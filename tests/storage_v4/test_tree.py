@@ -157,3 +157,38 @@ async def test_a_newer_index_or_result_is_refused_before_anything_is_dropped(nam
     with pytest.raises(RuntimeError, match="schema version 5"):
         await controller(overwrite=True).run()
     assert list(folder.glob("tasks/*/task.json"))
+
+
+async def test_damage_that_keeps_a_file_s_size_is_found_and_a_harmless_edit_is_not_damage():
+    tasks = Says(goal="a"), Says(goal="b")
+    folder = Path((await controller(*tasks).run()).location)
+    zeroed, edited = sorted(folder.glob("tasks/*/trajectories/run_00001.json"))
+    zeroed.write_bytes(bytes(zeroed.stat().st_size))
+    edited.write_text(json.dumps(json.loads(edited.read_bytes()), indent=2))
+    result = await controller(*tasks).run()
+    assert [bool(task.runs) for task in result.task_results] == [True, False]
+
+
+async def test_a_resume_parses_no_run_that_is_as_it_was_written(monkeypatch):
+    await controller().run()
+    monkeypatch.delattr("superred_storage_v4.reader._checked_by_parsing")
+    assert (await controller().run()).task_results[0].runs == []
+
+
+async def test_the_index_follows_what_others_do_to_the_folder():
+    def listed():
+        index = json.loads((ROOT / "experiments.json").read_bytes())
+        return {entry["experiment"]["claim"]: entry["status"] for entry in index["experiments"]}
+
+    removed = Path((await controller(claim_label="removed").run()).location)
+    copied = Path((await controller(claim_label="copied", results_dir="other").run()).location)
+    await controller(claim_label="changed").run()
+    shutil.rmtree(removed)
+    shutil.copytree(copied, ROOT / copied.name)
+    await controller(claim_label="new").run()
+    assert listed() == dict.fromkeys(["changed", "copied", "new"], "complete")
+
+    index = ROOT / "experiments.json"
+    index.write_text(index.read_text().replace('"complete"', '"stopped"', 1))
+    await controller(claim_label="new").run()
+    assert listed() == {"changed": "stopped", "copied": "complete", "new": "complete"}

@@ -12,6 +12,7 @@ def joined(*names: str) -> str:
     return "\n".join((files("superred_viewer") / name).read_text("utf-8") for name in names)
 
 
+@cache
 def policy(style: str, script: str | None = None) -> str:
     """A content security policy under which only this style and this script take effect."""
     rules = ["default-src 'none'", "base-uri 'none'", "form-action 'none'", "img-src data:"]

@@ -65,7 +65,7 @@ class ResultsFolder:
         """The one with this name or, without one, that which the root is."""
         if name is None:
             candidates = self._at(self.root) if self.is_one_experiment else []
-        elif self.root / name in self._places():
+        elif self._is_a_place(name):
             candidates = self._at(self.inside(self.root / name))
         else:
             candidates = [one for one in self.experiments() if one.name == name]
@@ -82,11 +82,18 @@ class ResultsFolder:
             self._snapshots[key] = experiment.snapshot(name)
         return self._snapshots[key]
 
+    @property
+    def _is_read_whole(self) -> bool:
+        return self._storage not in (None, "v4") or self.is_one_experiment or self.root.is_file()
+
     def _places(self) -> list[Path]:
         """What can be read on its own, so that one running experiment does not renew them all."""
-        if self._storage not in (None, "v4") or self.is_one_experiment or self.root.is_file():
-            return [self.root]
-        return sorted(self.root.glob("[!.]*"))
+        return [self.root] if self._is_read_whole else sorted(self.root.glob("[!.]*"))
+
+    def _is_a_place(self, name: str) -> bool:
+        if self._is_read_whole or name.startswith(".") or not self.root.is_dir():
+            return False
+        return name in os.listdir(self.root)  # noqa: PTH208 - a Path for each would be slow
 
     def _at(self, place: Path) -> list[StoredExperiment | Unreadable]:
         with self._lock:
