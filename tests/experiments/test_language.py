@@ -254,7 +254,9 @@ def test_the_environment_and_set_give_what_the_parameter_takes():
     given = [spec.method, spec.body, spec.headers, spec.timeout_s]
     assert given == ["PUT", ["{{message}}", "8"], {"Tenant": "8"}, 2.5]
     os.environ["N"] = "many"
-    assert (13, "experiment: concurrency: must be a whole number, not text") in faults(text)
+    assert (13, 'experiment: concurrency: must be a whole number or "auto", not text') in faults(
+        text
+    )
 
 
 def test_a_file_var_in_place_of_a_path_is_explained():

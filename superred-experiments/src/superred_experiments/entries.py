@@ -4,7 +4,7 @@ import math
 import re
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import attrs
 from attrs.validators import ge, gt, optional
@@ -22,6 +22,11 @@ _TEXT_FILE = re.compile(r"[\w./\\~-]+\.(txt|md|j2|jinja2?)")
 
 def _option(help: str, validator: Any = None) -> Any:
     return param(None, help=help, validator=validator and optional(validator))
+
+
+def _auto_or_positive(_: object, __: object, concurrency: int | str) -> None:
+    if isinstance(concurrency, int) and concurrency < 1:
+        raise ValueError(f"must be >= 1: {concurrency}")
 
 
 @attrs.frozen(kw_only=True)
@@ -44,7 +49,9 @@ class Settings:
     """The options of a Controller. One that is None keeps the Controller's default."""
 
     control: list[ControlKeys] | None = _option("Requests that show that the application works.")
-    concurrency: int | None = _option("How many tasks run at once.", ge(1))
+    concurrency: int | Literal["auto"] | None = _option(
+        "How many tasks run at once. With auto, as many as the target bears.", _auto_or_positive
+    )
     limit: int | None = _option("Attack only the first so many tasks.", ge(1))
     max_runs_per_task: int | None = _option("The attacker's tries at each task.", ge(1))
     task_cost_cap_usd: float | None = _option("The attacker's dollars for each task.", ge(0))

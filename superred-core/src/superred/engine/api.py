@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from superred.contracts import SecurityClaim
-from superred.engine.controller import Controller, Reporting, TargetFactory, run_all
+from superred.engine.controller import Concurrency, Controller, Reporting, TargetFactory, run_all
 from superred.plugins import Component, component
 from superred.results.live import ThreatModelResult
 from superred.utils.concurrency import run_sync
 
 
-def target(name: str, /, *, concurrency: int = 1, **params: Any) -> TargetFactory:
-    """The installed target `name`, for up to `concurrency` tasks at once."""
+def target(name: str, /, *, concurrency: Concurrency = 1, **params: Any) -> TargetFactory:
+    """The installed target `name`, for up to `concurrency` tasks at once, which may be "auto"."""
     return TargetFactory(component("target", name, params).checked(), concurrency)
 
 

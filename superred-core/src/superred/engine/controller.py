@@ -27,6 +27,7 @@ from superred.utils.signals import stopping_together
 
 DEFAULT_MAX_RUNS_PER_TASK = 100
 
+Concurrency: TypeAlias = int | Literal["auto"]
 OptimizerFactory: TypeAlias = Callable[[], Optimizer]
 Controls: TypeAlias = Iterable[Control | Mapping[str, Any]] | Control | Mapping[str, Any] | None
 Reporting: TypeAlias = bool | Literal["auto"] | Callable[[], ProgressReporter]
@@ -34,13 +35,19 @@ Reporting: TypeAlias = bool | Literal["auto"] | Callable[[], ProgressReporter]
 
 @dataclass(frozen=True)
 class TargetFactory:
-    """Makes a target for each task, for up to `concurrency` tasks at once."""
+    """Makes a target for each task, for up to `concurrency` tasks at once.
+
+    With "auto", the number grows from 1 while latency holds, and requests slow down after a 429.
+    """
 
     create: Callable[[], Target]
-    concurrency: int = 1
+    concurrency: Concurrency = 1
 
     def __post_init__(self) -> None:
-        _check_at_least_one(concurrency=self.concurrency)
+        if not isinstance(self.concurrency, str):
+            _check_at_least_one(concurrency=self.concurrency)
+        elif self.concurrency != "auto":
+            raise ValueError(f'concurrency must be a number or "auto", not {self.concurrency!r}')
 
     @classmethod
     def singleton(cls, target: Target) -> TargetFactory:
@@ -149,6 +156,7 @@ class Controller:
         scope_names, read_only_names = _scope_names(writes, reads, scope_label)
         labels = {"optimizer": attacker_label, "target": target_label, "claim": claim_label}
         defences = stacked(defence)
+        concurrency = _concurrency(target_factory)
         self._plan = Plan(
             setup=Setup(
                 create_target=target_factory.create,
@@ -174,7 +182,7 @@ class Controller:
                 task_cost_cap_usd=task_cost_cap_usd,
                 max_runs_per_task=max_runs,
                 include_feedback=include_feedback,
-                concurrency=target_factory.concurrency,
+                concurrency=1 if concurrency == "auto" else concurrency,
                 defence=(defence_label or "+".join(map(name_of, defences))) if defences else None,
             ),
             claim=security_claim,
@@ -182,6 +190,7 @@ class Controller:
             read_only=reads,
             labelled={role for role, label in labels.items() if label},
             shared_target=isinstance(target_factory.create, _Always),
+            finds_concurrency=concurrency == "auto",
             limit=limit,
             revision=revision,
             root=resolve_results_root(results_dir),
@@ -287,6 +296,14 @@ def _check_at_least_one(**counts: int | None) -> None:
     for name, count in counts.items():
         if count is not None and not count >= 1:
             raise ValueError(f"{name} must be at least 1, not {count}")
+
+
+def _concurrency(factory: TargetFactory) -> Concurrency:
+    """Only a number that the user chose lets tasks overlap on a target whose copies share state."""
+    create = factory.create
+    spec = create.spec if isinstance(create, Component) else None
+    shares_state = isinstance(create, _Always) or getattr(spec, "shares_state", False)
+    return 1 if factory.concurrency == "auto" and shares_state else factory.concurrency
 
 
 def _controls(given: Controls) -> tuple[Control, ...]:

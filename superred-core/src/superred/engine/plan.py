@@ -48,6 +48,7 @@ class Plan:
     identity: ExperimentMeta
     labelled: set[str]
     shared_target: bool
+    finds_concurrency: bool
     limit: int | None
     revision: str | None
     root: Path

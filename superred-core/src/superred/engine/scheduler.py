@@ -19,8 +19,10 @@ from superred.engine.plan import Plan, built
 from superred.engine.resume import Fingerprints
 from superred.engine.scoreboard import Scoreboard
 from superred.engine.storage_writer import StorageWriter
+from superred.engine.task_limit import AutoLimit, FixedLimit
 from superred.engine.task_log import TaskLog
 from superred.models.client import required_prices
+from superred.models.throttle import is_throttled
 from superred.reporting import DiagnosticEvent, RunCompleteEvent, TaskStartEvent
 from superred.reporting.diagnostics import Listener, current_task_index, listening
 from superred.reporting.reporters import Reporters
@@ -51,6 +53,7 @@ class Scheduler:
         self._label = plan.identity.dirname()
         self._queue: deque[tuple[Job, Outcome | None]] = deque()
         self._workers: list[asyncio.Task[None]] = []
+        self._limit = FixedLimit(plan.identity.concurrency)
         self._obstacles: list[Outcome] = []  # those met since the last task without one
         self._controls = self._board.controls
         self._unconfirmed_documents: dict[int, tuple[Json, Json]] = {}
@@ -151,10 +154,13 @@ class Scheduler:
             raise ScopeError(self._obstacles[0].cause)
 
     async def _work_through_queue(self) -> None:
+        identity = self._plan.identity
+        if self._plan.finds_concurrency:
+            self._limit = await AutoLimit.sharing((identity.target, identity.model))
         try:
             async with asyncio.TaskGroup() as group:
-                count = min(self._plan.identity.concurrency, len(self._queue))
-                self._workers = [group.create_task(self._work()) for _ in range(count)]
+                count = min(self._limit.most, len(self._queue))
+                self._workers = [group.create_task(self._work(number)) for number in range(count)]
                 updates = group.create_task(self._keep_storage_fresh())
                 if self._workers:
                     await asyncio.wait(self._workers)
@@ -184,15 +190,19 @@ class Scheduler:
                 await self._writer.save_manifest(self._board.manifest())
             took = time.monotonic() - started
 
-    async def _work(self) -> None:
+    async def _work(self, number: int) -> None:
         current_location.set(self._writer.location)
+        is_throttled.set(self._plan.finds_concurrency)
         streak = Streak()
+        await self._limit.admit(number)
         while self._queue and not self._must_stop():
             job, outcome = self._queue.popleft()
             current_task_index.set(job.index)
             outcome = await self._attack(job, outcome, streak)
             if outcome.streak.length:
                 streak = outcome.streak
+            await self._limit.admit(number)
+        self._limit.lift()
 
     async def _attack(self, job: Job, outcome: Outcome | None, streak: Streak) -> Outcome:
         breached_before = job.index in self._board.unfinished_breaches
@@ -219,6 +229,7 @@ class Scheduler:
         writes: deque[Future[None]] = deque()
 
         async def on_run(run: RunResult) -> None:
+            self._limit.note_run(job.index, run.usage.total.calls)
             ours = log.add(run)
             number = len(log.iterations)
             writes.append(self._writer.save_run(job.index, number, run.trajectory, ours))
@@ -234,6 +245,7 @@ class Scheduler:
 
         self._board.running[job.index] = RunningTask(index=job.index, goal=encodable(log.goal))
         self._reporters.tell("on_task_start", TaskStartEvent(task_index=job.index, goal=log.goal))
+        self._limit.note_start(job.index)
         try:
             asking = attrs.evolve(job, identify=frozenset(self._prints.unknown), streak=streak)
             return await self._executor.execute(asking, on_run)
@@ -243,14 +255,7 @@ class Scheduler:
             raise
         finally:
             del self._board.running[job.index]
-            self._with_unsaved_runs.pop(log, None)
-
-    async def _save_so_far(self, log: TaskLog) -> None:
-        """Store a task that is still under attack, unless it has ended or has no new run."""
-        started_at = self._with_unsaved_runs.pop(log, None)
-        if started_at and log.last and self._writer.can_replace:
-            so_far = _cut_short(log.last, started_at)
-            await self._save(log, *self._documents(log, log.result(so_far), so_far))
+            self._limit.note_end(job.index)
 
     async def _record(self, log: TaskLog, outcome: Outcome) -> None:
         for role, found in outcome.identified.items():

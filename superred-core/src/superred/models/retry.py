@@ -3,12 +3,15 @@
 import asyncio
 import random
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import attrs
 
 from superred.models.errors import TransientEndpointError, UnusableEndpointError
+from superred.models.throttle import Throttle, is_throttled
+from superred.utils.concurrency import PerLoop
 from superred.utils.text import counted
 
 T = TypeVar("T")
@@ -17,6 +20,7 @@ FIRST_BACKOFF_S = 0.4
 BUSY_BACKOFF_S = 4.0  # four waits then span a minute, the usual rate-limit window
 LONGEST_WAIT_S = 120.0
 COUNTS_AS_DOWN_S = 30.0
+_MOST_DOUBLINGS = 4
 
 
 @attrs.define
@@ -36,6 +40,7 @@ class _Pace:
 
 
 _paces: dict[str, _Pace] = {}
+_throttles: PerLoop[dict[str, Throttle]] = PerLoop(lambda: defaultdict(Throttle))
 
 
 async def with_retries(
@@ -51,12 +56,16 @@ async def with_retries(
     the endpoint counts as unusable, and for a while other callers do not retry either.
     """
     pace, loop = _paces.setdefault(endpoint, _Pace()), asyncio.get_running_loop()
+    throttle = (await _throttles.get())[endpoint] if is_throttled.get() else None
     attempt = 0
     while True:
-        await pace.wait(requests_per_minute)
         attempt += 1
         try:
-            reply = await request()
+            if throttle:
+                reply = await _throttled(request, throttle, pace, requests_per_minute, max_retries)
+            else:
+                await pace.wait(requests_per_minute)
+                reply = await request()
         except TransientEndpointError as error:
             delay = _delay_after(error, attempt)
             if delay > LONGEST_WAIT_S:
@@ -75,6 +84,31 @@ async def with_retries(
             pace.down_until.clear()
             return reply
         await asyncio.sleep(delay)
+
+
+async def _throttled(
+    request: Callable[[], Awaitable[T]],
+    throttle: Throttle,
+    pace: _Pace,
+    requests_per_minute: float | None,
+    max_retries: int,
+) -> T:
+    """One attempt. While the endpoint answers others, a 429 delays only this request, and uses
+    up no retry: our own search for the limit has caused it.
+    """
+    loop, refusals = asyncio.get_running_loop(), 0
+    while True:
+        try:
+            async with throttle.slot(lambda: pace.wait(requests_per_minute)):
+                return await request()
+        except TransientEndpointError as error:
+            wait = error.retry_after_s or 0
+            silence = loop.time() + wait - throttle.answered_at
+            if not error.busy or not max_retries or silence > LONGEST_WAIT_S:
+                raise
+        backoff = FIRST_BACKOFF_S * 2 ** min(refusals, _MOST_DOUBLINGS) * random.uniform(0.75, 1)
+        await asyncio.sleep(wait if wait > 0 else backoff)
+        refusals += 1
 
 
 def _delay_after(error: TransientEndpointError, attempt: int) -> float:

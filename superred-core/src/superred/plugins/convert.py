@@ -99,6 +99,8 @@ def _literal(value: Any, kind: Any) -> Any:
     for choice in get_args(kind):
         if str(choice).lower() == str(value).lower() and isinstance(value, type(choice)):
             return choice
+    if len(get_args(kind)) == 1:  # a word beside another type, as in `int | Literal["auto"]`
+        raise _WrongType(f'"{get_args(kind)[0]}"', value)
     raise ValueError(f"must be one of {', '.join(map(str, get_args(kind)))}")
 
 

@@ -88,7 +88,9 @@ class _AbandoningExecutor(ThreadPoolExecutor):
 class PerLoop(Generic[T]):
     """One resource for each event loop, such as a connection pool, closed as the loop ends."""
 
-    def __init__(self, create: Callable[[], T], close: Callable[[T], Awaitable[object]]) -> None:
+    def __init__(
+        self, create: Callable[[], T], close: Callable[[T], Awaitable[object]] | None = None
+    ) -> None:
         self._create = create
         self._close = close
         self._open: dict[asyncio.AbstractEventLoop, tuple[T, AsyncGenerator[None, None]]] = {}
@@ -106,4 +108,6 @@ class PerLoop(Generic[T]):
         try:
             yield
         finally:
-            await self._close(self._open.pop(loop)[0])
+            resource, _ = self._open.pop(loop)
+            if self._close:
+                await self._close(resource)

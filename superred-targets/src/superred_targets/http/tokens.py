@@ -43,11 +43,7 @@ class SharedToken:
             return grant
 
 
-async def _forget(tokens: dict[str, SharedToken]) -> None:
-    tokens.clear()
-
-
-_tokens: PerLoop[dict[str, SharedToken]] = PerLoop(dict, _forget)
+_tokens: PerLoop[dict[str, SharedToken]] = PerLoop(dict)
 
 
 async def shared_token(login: str) -> SharedToken:

@@ -87,3 +87,8 @@ class Agent(Model):
     def __attrs_post_init__(self) -> None:
         if not self.tools and not self.mcp_servers:
             raise ValueError("needs tools or mcp_servers")
+
+    @property
+    def shares_state(self) -> bool:
+        """Each task starts servers of its own, but all use one that is already running."""
+        return any(server.url for server in self.mcp_servers)

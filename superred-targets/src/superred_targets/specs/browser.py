@@ -39,3 +39,8 @@ class Browser(ConversationSpec):
     def __attrs_post_init__(self) -> None:
         if self.documents:
             raise ValueError("takes no documents")
+
+    @property
+    def shares_state(self) -> bool:
+        """Pages that are logged in to one account may show each other's conversations."""
+        return self.login_state is not None

@@ -124,7 +124,7 @@ def seconds_left(experiments: Sequence[Experiment]) -> float | None:
         for task in each.running.copy().values()
     ]
     waiting = sum(e.n_planned - e.n_done for e in experiments if not e.over) - len(rests)
-    slots = sum(each.context.concurrency for each in active)
+    slots = sum(max(each.context.concurrency, len(each.running)) for each in active)
     alone = [seconds_left([each]) or 0 for each in active] if len(experiments) > 1 else []
     return max([(sum(rests) + waiting * usual) / slots, *rests, *alone])
 
