@@ -256,6 +256,14 @@ class Scheduler:
         finally:
             del self._board.running[job.index]
             self._limit.note_end(job.index)
+            self._with_unsaved_runs.pop(log, None)
+
+    async def _save_so_far(self, log: TaskLog) -> None:
+        """Store a task that is still under attack, unless it has ended or has no new run."""
+        started_at = self._with_unsaved_runs.pop(log, None)
+        if started_at and log.last and self._writer.can_replace:
+            so_far = _cut_short(log.last, started_at)
+            await self._save(log, *self._documents(log, log.result(so_far), so_far))
 
     async def _record(self, log: TaskLog, outcome: Outcome) -> None:
         for role, found in outcome.identified.items():
