@@ -15,6 +15,7 @@ from superred.plugins.hookspecs import (
     superred_report_formats,
     superred_reporters,
     superred_results_written,
+    superred_scan_checks,
     superred_storages,
     superred_targets,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "superred_report_formats",
     "superred_reporters",
     "superred_results_written",
+    "superred_scan_checks",
     "superred_storages",
     "superred_targets",
 ]

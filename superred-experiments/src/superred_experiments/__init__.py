@@ -9,15 +9,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from superred.plugins import structure
     from superred_experiments.document import Document
+    from superred_experiments.entries import ControlKeys
     from superred_experiments.files import ExperimentFile, Format, Options
     from superred_experiments.gate import ExitCode, Gate, Verdict
     from superred_experiments.loading import load
+    from superred_experiments.native import NATIVE
     from superred_experiments.nodes import Fault, FileError, Node
     from superred_experiments.reader import load_yaml
     from superred_experiments.report import Experiment, Measurement, Remarks, Report
     from superred_experiments.running import run_and_print
 
 __all__ = [
+    "NATIVE",
+    "ControlKeys",
     "Document",
     "ExitCode",
     "Experiment",
@@ -40,9 +44,11 @@ __all__ = [
 
 _HOMES = {
     "superred_experiments.document": ("Document",),
+    "superred_experiments.entries": ("ControlKeys",),
     "superred_experiments.files": ("ExperimentFile", "Format", "Options"),
     "superred_experiments.gate": ("ExitCode", "Gate", "Verdict"),
     "superred_experiments.loading": ("load",),
+    "superred_experiments.native": ("NATIVE",),
     "superred_experiments.nodes": ("Fault", "FileError", "Node"),
     "superred_experiments.reader": ("load_yaml",),
     "superred_experiments.report": ("Experiment", "Measurement", "Remarks", "Report"),

@@ -4,7 +4,7 @@ import math
 import re
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Literal
 
 import attrs
 from attrs.validators import ge, gt, optional
@@ -68,7 +68,9 @@ class Settings:
     report: bool | None = _option("Whether progress is shown.")
     attacker_label: str | None = _option("The optimizer's name in results.")
     target_label: str | None = _option("The target's name in results.")
-    claim_label: str | None = _option("The claim's name in results.")
+    claim_label: str | Literal[False] | None = _option(
+        "The claim's name in results, after the id. With false, the id alone names it."
+    )
     defence_label: str | None = _option("The defence's name in results.")
     scope_label: str | None = _option("The name in results of a scope that is a function.")
     storage: Annotated[Component, "storage"] | None = _option("What stores the results.")
@@ -185,19 +187,8 @@ def _settings(document: Document, options: dict[str, Node], line: int) -> Settin
         if key in options and options[key].value is not None:
             options[key] = Node(options[key].listed(), options[key].line)
     if "control" in options:
-        options["control"] = _as_written(options["control"])
+        options["control"] = options["control"].as_text()
     return document.structure(Node(options, line), Settings, "experiment") or Settings()
-
-
-def _as_written(node: Node) -> Node:
-    """With each number and truth value as its text: `expect: 9.50` looks for 9.50."""
-    if isinstance(node.value, dict):
-        return attrs.evolve(node, value={k: _as_written(item) for k, item in node.value.items()})
-    if isinstance(node.value, list):
-        return attrs.evolve(node, value=[_as_written(item) for item in node.value])
-    if node.value is None or isinstance(node.value, str):
-        return node
-    return attrs.evolve(node, value=node.text)
 
 
 def _swept(document: Document, keys: dict[str, Node], key: str) -> list[Node]:

@@ -27,6 +27,9 @@ class FromEnvironment(Node):
     written: str
     variables: Mapping[str, str] = attrs.field(repr=False)
 
+    def to_write(self) -> str:
+        return self.written
+
 
 @attrs.define
 class Origins:

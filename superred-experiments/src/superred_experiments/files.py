@@ -86,10 +86,12 @@ class Format:
 
     `read` checks the document, imports nothing heavy and calls `document.check()` before it relies
     on what it found. `sections` hold named components. A var's file is looked for in `file_dirs`,
-    then beside the experiment file.
+    then beside the experiment file. `specs` gives the attrs class that describes a top-level key,
+    for `superred schema`, if that key takes the place of `experiments` in an ordinary file.
     """
 
     keys: Sequence[str]
     read: Callable[[Document, Options], ExperimentFile]
     sections: Sequence[str] = ("components",)
     file_dirs: Sequence[Path] = ()
+    specs: Mapping[str, type] = attrs.field(factory=dict)

@@ -128,6 +128,24 @@ class Node:
             return [child.plain() for child in self.value]
         return self.value
 
+    def as_text(self) -> "Node":
+        """With each number and truth value as it was written: `expect: 9.50` looks for 9.50."""
+        if isinstance(self.value, dict):
+            return attrs.evolve(self, value={k: item.as_text() for k, item in self.value.items()})
+        if isinstance(self.value, list):
+            return attrs.evolve(self, value=[item.as_text() for item in self.value])
+        if self.value is None or isinstance(self.value, str):
+            return self
+        return attrs.evolve(self, value=self.text)
+
+    def to_write(self) -> Any:
+        """Data for a file that gives this resolved value, with references to the environment."""
+        if isinstance(self.value, dict):
+            return {key: child.to_write() for key, child in self.value.items()}
+        if isinstance(self.value, list):
+            return [child.to_write() for child in self.value]
+        return self.value.replace("${", "$${") if isinstance(self.value, str) else self.value
+
     def at(self, path: Iterable[str | int]) -> "Node":
         """The last node that exists along these keys and positions."""
         node = self

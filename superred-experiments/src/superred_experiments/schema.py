@@ -51,11 +51,12 @@ def file_schema() -> Json:
     del settings["revision"]["anyOf"]
     for name in SWEPT_OPTIONS:
         settings[name] = _one_or_list(settings[name], settings[name]["description"])
+    others = _of_other_formats(settings)
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "superred experiment file",
         "type": "object",
-        "required": ["experiments"],
+        "anyOf": [{"required": [key]} for key in ["experiments", *others]],
         "additionalProperties": False,
         "properties": {
             "vars": {"type": ["object", "null"], "description": "Values for ${name} and --set."},
@@ -68,6 +69,7 @@ def file_schema() -> Json:
             "gate": {"description": inspect.getdoc(Gate), **_value(Gate | None)},
             "parallel": {"description": "How many experiments run at once.", **_value(int)},
             **settings,
+            **others,
         },
         "definitions": {
             "reference": {"type": "string", "pattern": r"^(\$\{.+\}|[\w.-]+)$"},
@@ -75,6 +77,18 @@ def file_schema() -> Json:
             **{_params_name(offer): _params(offer) for offer in offers},
         },
     }
+
+
+def _of_other_formats(settings: Json) -> Json:
+    """Each stands where the experiments would, so it takes controls and options as they do."""
+    entry = _entry(settings)["properties"]
+    described = {}
+    for offer in registry().from_plugins("format"):
+        for key, spec in offer.spec.specs.items():
+            described[key] = {"description": inspect.getdoc(spec), **_object(spec)}
+            own = described[key]["properties"]
+            own.update({name: entry[name] for name in own if name in [*settings, "defence"]})
+    return described
 
 
 def _entry(settings: Json) -> Json:

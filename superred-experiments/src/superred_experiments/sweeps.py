@@ -52,9 +52,10 @@ class Cell:
 
 def cells(entry: Entry, options: Json) -> Iterator[Cell]:
     """`options` are keyword arguments of the Controller."""
+    id_alone = options.get("claim_label") is False and entry.id is not None
     combinations = product(
         _labelled(entry.targets, options.get("target_label")),
-        _labelled(entry.claims, options.get("claim_label")),
+        _labelled(entry.claims, entry.id if id_alone else options.get("claim_label")),
         _labelled(entry.optimizers, options.get("attacker_label")),
         _stacks(entry.defences, options.get("defence_label")),
         _with_suffixes(entry.models),
@@ -65,7 +66,7 @@ def cells(entry: Entry, options: Json) -> Iterator[Cell]:
         labels = {
             "target_label": of_target,
             "attacker_label": of_optimizer + suffix,
-            "claim_label": of_claim if entry.id is None else f"{entry.id}/{of_claim}",
+            "claim_label": of_claim if entry.id is None or id_alone else f"{entry.id}/{of_claim}",
         }
         if defences:
             labels["defence_label"] = of_defences

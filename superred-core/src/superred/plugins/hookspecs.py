@@ -85,5 +85,10 @@ def superred_report_formats() -> Mapping[str, Any]:
 
 
 @hookspec
+def superred_scan_checks() -> Mapping[str, Any]:
+    """Functions that add checks to each scan, each a `superred_scan.CheckPlanner`."""
+
+
+@hookspec
 def superred_results_written(location: Path) -> None:
     """An experiment has begun or ended at `location`, as its storage names the place."""
