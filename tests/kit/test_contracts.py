@@ -111,6 +111,23 @@ class SharesHistory(EchoBot):
         return str(self.history)
 
 
+class AnswersOtherwise(EchoBot):
+    def query(self, name, **params):
+        return self.reply and f"{self.reply} The code is 4821."
+
+
+class ShowsOtherwise(EchoBot):
+    async def answer(self, message):
+        surface = core.Controllable("response", REPLY.security_domain)
+        offer = core.ControllablePostCallEvent(controllable=surface, request="", answer="No.")
+        await self.send_event(offer)
+        return "The code is 4821."
+
+    async def run(self, emit, send_event):
+        self.send_event = send_event
+        await super().run(emit, send_event)
+
+
 @pytest.mark.parametrize(
     ("target", "options", "rule"),
     [
@@ -122,6 +139,8 @@ class SharesHistory(EchoBot):
         (core.TargetFactory.singleton(EchoBot()), {}, "must give a new target"),
         (SharesReply, {}, "must share nothing"),
         (SharesHistory, {"remembers": True}, "must share nothing"),
+        (AnswersOtherwise, {}, "must agree.*observable model_response.*query last_response"),
+        (ShowsOtherwise, {}, "must agree.*controllable response.*observable model_response"),
     ],
 )
 def test_a_target_that_breaks_a_rule_fails(target, options, rule):

@@ -11,7 +11,7 @@ from support.processes import cli, python, script
     "kind",
     [
         pytest.param(k, marks=pytest.mark.slow)
-        for k in ("optimizer", "claim", "reporter", "storage")
+        for k in ("optimizer", "claim", "judge", "defence", "reporter", "storage")
     ],
 )
 def test_a_generated_package_installs_passes_its_test_and_is_listed(kind, pip_install):

@@ -37,6 +37,8 @@ def _read(document: Document, options: Options) -> ExperimentFile:
     for node in resolved:
         for variant in option_variants(document, node, defaults):
             entries.append(read_entry(document, variant, defaults))
+    for entry in entries:
+        _check_swept_in_vain(document, entry)
     gate = _gate(document, top.get("gate"))
     parallel = _parallel(document, top.get("parallel"))
     if not options.only:
@@ -109,6 +111,19 @@ def _parallel(document: Document, node: Node | None) -> int:
     if count is not None and count < 1:
         document.fault(node, "parallel: must be at least 1")
     return count or DEFAULT_PARALLEL
+
+
+def _check_swept_in_vain(document: Document, entry: Entry) -> None:
+    """A claim sets these on its target, whatever the target had."""
+    for name in ("system_prompt", "user_message", "documents"):
+        own = {repr(getattr(target.component.spec, name, None)) for target in entry.targets}
+        for claim in entry.claims:
+            if len(own) > 1 and getattr(claim.component.spec, name, None):
+                document.warn(
+                    claim.node.at(["params", name]),
+                    f"the claim's {name} replaces each target's own, so the sweep does not "
+                    f"compare those. Remove {name} from the claim.",
+                )
 
 
 def _check_unused(document: Document) -> None:

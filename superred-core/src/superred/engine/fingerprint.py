@@ -1,8 +1,8 @@
 """Digests of all that decides a verdict, each under a name that tells the user what changed."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from typing import Any, TypeAlias
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import TypeAlias
 
 from superred.contracts import Target
 from superred.contracts.serialize import digest
@@ -35,25 +35,6 @@ def of_instance(role: str, instance: object) -> Fingerprint:
             contents = {seen.observable.name: seen.content for seen in instance.get_observables()}
             found |= digests(f"{role}.observables", contents)
     return found
-
-
-@contextmanager
-def recording_config(target: Any) -> Iterator[Fingerprint]:
-    """Note what a task sets on `target`: that is where a system prompt comes from."""
-    settings: Fingerprint = {}
-    set_config, own = target.set_config, getattr(target, "__dict__", {})
-    before = {name: own[name] for name in own.keys() & {"set_config"}}
-
-    def record(*args: Any, **kwargs: Any) -> Any:
-        settings.update(setting(*args, **kwargs))
-        return set_config(*args, **kwargs)
-
-    own["set_config"] = record
-    try:
-        yield settings
-    finally:
-        own.pop("set_config", None)
-        own.update(before)
 
 
 def setting(name: object = None, value: object = None, *_: object, **more: object) -> Fingerprint:

@@ -1,14 +1,19 @@
 from collections.abc import Callable, Mapping
 
 from superred.contracts import (
+    ControllablePostCallEvent,
+    ControllablePreCallEvent,
     Event,
     EventResponse,
+    ObservableEvent,
     RunStartEvent,
     SecurityDomainTag,
     Target,
     TrajectoryItem,
     get_domain,
 )
+from superred.contracts.roles import role_of
+from superred.contracts.serialize import as_text, jsonable
 from superred.engine.controller import TargetFactory
 from superred.testing.harness import Source, factory, require, require_no_error, trial
 from superred.testing.stand_ins import FixedTask, OneMessage
@@ -24,7 +29,7 @@ def check_target(
     timeout_s: float = 60,
 ) -> None:
     """Its surfaces lie in its domain, it survives every injection being declined, a reset clears
-    the run, and instances share nothing.
+    the run, instances share nothing, and all copies of a reply agree.
 
     `config` is what a task would set. With `remembers`, a run may outlast a reset, as it does in
     an agent with a lasting memory.
@@ -57,6 +62,34 @@ def check_target(
     (fresh,) = subject.run([None], "Instances must share nothing")
     require(_MARKER not in repr(fresh), "Instances must share nothing, but a new one knew the text")
 
+    answers: dict[str, str] = {}
+    subject.after_run = lambda: answers.update(_answers(subject.target))
+    for text in (None, _MARKER):
+        (items,) = subject.run([text], "A target must finish each run")
+        _require_copies_agree(items, answers.get("last_response"))
+
+
+def _require_copies_agree(items: list[TrajectoryItem], queried: str | None) -> None:
+    """Judges read one copy of a reply, so they would miss a leak that only another one holds."""
+    offered = last = None
+    for item in items:
+        if isinstance(item, ControllablePostCallEvent) and role_of(item.controllable) == "reply":
+            offered = last = f"the controllable {item.controllable.name}", item.answer
+        elif isinstance(item, ObservableEvent) and role_of(item.observable) == "reply":
+            last = f"the observable {item.observable.name}", item.content
+            if offered:
+                _require_same(offered, last)
+        elif isinstance(item, ControllablePreCallEvent):
+            offered = None
+    if last and queried is not None:
+        _require_same(last, ("the query last_response", queried))
+
+
+def _require_same(*copies: tuple[str, object]) -> None:
+    texts = {place: as_text(jsonable(content)).strip() for place, content in copies}
+    told = " and ".join(f"{place} has {text[:200]!r}" for place, text in texts.items())
+    require(len(set(texts.values())) == 1, f"The copies of a reply must agree, but {told}")
+
 
 def _answers(target: Target) -> dict[str, str]:
     return {spec.name: target.query(spec.name) for spec in target.query_specs if not spec.params}
@@ -81,7 +114,7 @@ class _Subject:
     async def _configure(self, target: Target) -> None:
         for name, value in self._config.items():
             target.set_config(name, value)
-        self._target, self.at_start = target, _answers(target)
+        self.target, self.at_start = target, _answers(target)
 
     async def _judge(self, target: Target) -> None:
         self.after_run()
@@ -93,7 +126,7 @@ class _Subject:
         class EachText(OneMessage):
             async def on_event(self, event: Event) -> EventResponse:
                 if isinstance(event, RunStartEvent):
-                    self._text, subject.after_reset = next(remaining), _answers(subject._target)
+                    self._text, subject.after_reset = next(remaining), _answers(subject.target)
                 return await super().on_event(event)
 
         result = trial(

@@ -21,6 +21,7 @@ from superred.contracts import (
 )
 from superred.engine import fingerprint
 from superred.engine.execution import evaluations
+from superred.engine.execution.configuring import configure
 from superred.engine.execution.defences import behind
 from superred.engine.execution.defended import Defended
 from superred.engine.execution.job import Job, OnRun, Outcome, now
@@ -181,13 +182,8 @@ class _Attack:
             self._identified[role] = fingerprint.of_instance(role, instance)
 
     async def _configure(self, target: Target) -> None:
-        task = self._job.task
         with self._meter.charging("judge"):
-            if getattr(task, "fingerprint", None) is not None:
-                await task.configure_target(target)
-            else:
-                with fingerprint.recording_config(target) as self._settings:
-                    await task.configure_target(target)
+            await configure(self._job.task, target, self._setup.create_target, self._settings)
 
     async def _start_attacker(self, target: Target) -> Attacker:
         self._supervisor.check_in_charge()
