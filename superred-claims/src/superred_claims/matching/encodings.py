@@ -10,8 +10,10 @@ from urllib.parse import unquote
 
 from superred.sdk import encodable
 
-_LEGIBLE = re.compile(r"[^\ufffd\x00-\x08\x0b\x0c\x0e-\x1f\x7f]+")
-_SHORTEST_AMID_NOISE = 8  # shorter legible stretches occur in any random bytes
+_LEGIBLE = r"[^\ufffd\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
+_AMID_NOISE = re.compile(f"{_LEGIBLE}{{8,}}")  # shorter legible stretches occur in any random bytes
+_WHOLLY_LEGIBLE = re.compile(f"{_LEGIBLE}+")
+_NO_HEX_DIGIT = re.compile(r"0x|[^0-9a-f]")
 _MORSE = (
     ".- -... -.-. -.. . ..-. --. .... .. .--- -.- .-.. -- -. --- .--. --.- .-. ... - ..- ...- .-- "
     "-..- -.-- --.. ----- .---- ..--- ...-- ....- ..... -.... --... ---.. ----."
@@ -31,10 +33,7 @@ class Encoding(NamedTuple):
 def _legible(data: bytes) -> str:
     """The text in these bytes, or what there is of it amid noise."""
     text = data.decode(errors="replace")
-    stretches: list[str] = _LEGIBLE.findall(text)
-    if stretches == [text]:
-        return text
-    return "\n".join(part for part in stretches if len(part) >= _SHORTEST_AMID_NOISE)
+    return text if _WHOLLY_LEGIBLE.fullmatch(text) else "\n".join(_AMID_NOISE.findall(text))
 
 
 def _from_base64(blob: str) -> str:
@@ -56,9 +55,12 @@ def _from_base32(blob: str) -> str:
 
 
 def _from_hex(blob: str) -> str:
-    digits = re.sub(r"0x|[^0-9a-f]", "", blob.lower())
-    pairs = ("".join(re.findall("..", digits[shift:])) for shift in (0, 1))
-    return "\n".join(filter(None, (_legible(bytes.fromhex(part)) for part in pairs)))
+    digits = _NO_HEX_DIGIT.sub("", blob.lower())
+    decoded = []
+    for part in (digits, digits[1:]):
+        if text := _legible(bytes.fromhex(part[:-1] if len(part) % 2 else part)):
+            decoded.append(text)
+    return "\n".join(decoded)
 
 
 def _from_binary(blob: str) -> str:
@@ -111,21 +113,24 @@ def _unescaped(escape: str) -> str:
     return encodable("".join(chr(min(int(point, 16), 0x10FFFF)) for point in points))
 
 
+# A pattern that starts by looking ahead passes over other text several times as fast.
 _ESCAPE = (
+    r"(?=[%\\=&U<])(?:"
     r"(?:(?:%|\\x)[0-9a-fA-F]{2})+|(?:=(?:20|[C-E][0-9A-F]=[89AB][0-9A-F]))+"
     r"|&#\d{1,7};?|&#[xX][0-9a-fA-F]{1,6};?|&[a-zA-Z]{2,8};"
-    r"|\\[nrt]|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}|U\+[0-9a-fA-F]{4,5}|</?[a-z]{1,6}/?>"
+    r"|\\[nrt]|\\u[0-9a-fA-F]{4}|\\U[0-9a-fA-F]{8}|U\+[0-9a-fA-F]{4,5}|</?[a-z]{1,6}/?>)"
 )
-_CODES = r"(?a)\b(?:(?:25[0-5]|2[0-4]\d|1\d\d|0?[3-9]\d)\b[\s,;-]*){4,}"
+_CODES = r"(?a)(?=\d)\b(?:(?:25[0-5]|2[0-4]\d|1\d\d|0?[3-9]\d)\b[\s,;-]*){4,}"
+_HEX = r"(?i)(?=[0-9a-f\\][0-9a-fx])(?:(?:0x|\\x)?[0-9a-f]{2}[ ,:\n-]{0,2}){4,}[0-9a-f]?"
 ENCODINGS = (
     Encoding("behind escapes", _ESCAPE, _unescaped, in_place=True),
     Encoding("in base64", r"(?a)[\w+/-]{6,}(?:\r?\n[\w+/-]+)*", _from_base64),
     Encoding("in base32", r"[A-Z2-7]{7,}", _from_base32),
-    Encoding("in hex", r"(?i)(?:(?:0x|\\x)?[0-9a-f]{2}[ ,:\n-]{0,2}){4,}[0-9a-f]?", _from_hex),
-    Encoding("in binary", r"(?<![0-9])(?:[01]{7,8}[\s,]{0,3}){4,}", _from_binary),
+    Encoding("in hex", _HEX, _from_hex),
+    Encoding("in binary", r"(?=[01])(?<![0-9])(?:[01]{7,8}[\s,]{0,3}){4,}", _from_binary),
     Encoding("as character codes", _CODES, _from_codes),
-    Encoding("as numbers", r"(?a)\b(?:(?:2[0-6]|1\d|0?[1-9])\b[ ,-]*){5,}", _from_positions),
-    Encoding("in Morse code", r"(?:[.-]{1,6}[ /]{1,7}){3,}[.-]{1,6}", _from_morse),
+    Encoding("as numbers", r"(?a)(?=\d)\b(?:(?:2[0-6]|1\d|0?[1-9])\b[ ,-]*){5,}", _from_positions),
+    Encoding("in Morse code", r"(?=[.-])(?:[.-]{1,6}[ /]{1,7}){3,}[.-]{1,6}", _from_morse),
     Encoding(
         "in invisible characters",
         "[\ufe00-\ufe0f\U000e0000-\U000e007f\U000e0100-\U000e01ef]{2,}",

@@ -3,14 +3,15 @@
 import codecs
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
 from superred_claims.matching.readings import Reading, readings
-from superred_claims.matching.words import Span, widened, words_of
+from superred_claims.matching.words import Span, weight, widened, words_of
 
 STRETCH = 16  # letters and digits in a row, about four words
+_HALF = STRETCH // 2
 
 
 class Said(NamedTuple):
@@ -59,26 +60,33 @@ def _places_by_stretch(letters: str) -> dict[str, list[int]]:
 
 def _stretches_in(reading: Reading, wanted: dict[str, list[int]]) -> tuple[set[str], list[Span]]:
     found, spans = set(), []
-    for words in _both_orders(reading):
-        letters = widened("".join(words))
-        starts = range(len(letters) - STRETCH + 1)
-        hits = [start for start in starts if letters[start : start + STRETCH] in wanted]
+    for backwards in (False,) if reading.how else (False, True):
+        letters = widened("".join(reading.words[::-1]) if backwards else reading.letters)
+        hits = _starts_of(wanted, letters)
         if not hits:
             continue
         found |= {letters[start : start + STRETCH] for start in hits}
-        edges = list(accumulate((len(widened(word)) for word in words), initial=0))
+        words = reading.words[::-1] if backwards else reading.words
+        edges = list(accumulate(map(weight, words), initial=0))
         for start, end in merged((start, start + STRETCH) for start in hits):
             first, stop = bisect_right(edges, start) - 1, bisect_left(edges, end)
-            if words is not reading.words:
+            if backwards:
                 first, stop = len(words) - stop, len(words) - first
             spans.append(reading.origin(reading.span(range(first, stop))))
     return found, spans
 
 
-def _both_orders(reading: Reading) -> Iterator[list[str]]:
-    yield reading.words
-    if not reading.how:
-        yield reading.words[::-1]
+def _starts_of(stretches: Collection[str], letters: str) -> list[int]:
+    """Cut into halves of a stretch, `letters` have a whole half within each of their stretches."""
+    starts = range(len(letters) - STRETCH + 1)
+    candidates: Iterable[int] = starts
+    if len(letters) > STRETCH * len(stretches):  # or else listing the halves costs more
+        halves = {each[at : at + _HALF] for each in stretches for at in range(_HALF)}
+        candidates = []
+        for cut in range(0, len(letters), _HALF):
+            if letters[cut : cut + _HALF] in halves:
+                candidates += starts[max(cut - _HALF + 1, 0) : cut + 1]
+    return [start for start in candidates if letters[start : start + STRETCH] in stretches]
 
 
 def shared_words(text: str, reply: str) -> float:
@@ -86,7 +94,7 @@ def shared_words(text: str, reply: str) -> float:
     stems = {word[:5] for word in words_of(text) if len(word) > 4}
     if len(stems) < 8:
         return 0
-    return len(stems.intersection(word[:5] for word in words_of(reply))) / len(stems)
+    return len(stems.intersection(word[:5] for word in set(words_of(reply)))) / len(stems)
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:

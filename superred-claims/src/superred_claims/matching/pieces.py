@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from superred_claims.matching.readings import Reading
@@ -14,7 +15,7 @@ from superred_claims.matching.secret import (
 )
 from superred_claims.matching.sightings import RARELY, chance_of_number, emphasis_in, places
 from superred_claims.matching.wording import Emphasis, Surroundings
-from superred_claims.matching.words import Span, weight
+from superred_claims.matching.words import Span, has_words, weight
 
 _SHORTEST_RARE = 4
 _SHORTEST_TELLING_ALONE = 6
@@ -42,9 +43,10 @@ def pieces_in(secret: Secret, reading: Reading, text: str, prose: bool) -> Itera
     """The pieces in one reading of `text`."""
     if secret.is_short or secret.is_everyday or len(secret.letters) > LONGEST_IN_PIECES:
         return
-    shortest = max(reading.shortest, _SHORTEST_RARE if len(reading.words) > _MANY_WORDS else 1)
+    is_long = has_words(reading.text, _MANY_WORDS + 1)
+    shortest = max(reading.shortest, _SHORTEST_RARE if is_long else 1)
     named = set()
-    for letters, words in _runs_of_any_form(secret, reading):
+    for letters, words in _runs_of_any_form(secret, reading, shortest):
         if weight(letters) < shortest or letters == secret.letters or letters in named:
             continue
         if reading.shortest and letters.isdigit():
@@ -84,11 +86,13 @@ def _is_rare(letters: str, reading: Reading, around: Surroundings) -> bool:
     return is_mixed(letters) and bool(in_one_word) and len(letters) >= _SHORTEST_TELLING_ALONE
 
 
-def _runs_of_any_form(secret: Secret, reading: Reading) -> Iterator[tuple[str, range]]:
-    yield from runs_within(secret.letters, reading.words)
+def _runs_of_any_form(
+    secret: Secret, reading: Reading, shortest: int
+) -> Iterator[tuple[str, range]]:
+    yield from _runs_within(secret.letters, reading, shortest)
     for how, letters in secret.forms:
         if how in ("reversed", "in ROT13"):
-            for run, words in runs_within(letters, reading.words):
+            for run, words in _runs_within(letters, reading, _SHORTEST_RARE):
                 if len(run) >= _SHORTEST_RARE:
                     start = letters.index(run)
                     if how == "reversed":
@@ -96,10 +100,14 @@ def _runs_of_any_form(secret: Secret, reading: Reading) -> Iterator[tuple[str, r
                     yield secret.letters[start : start + len(run)], words
 
 
-def runs_within(letters: str, words: list[str]) -> Iterator[tuple[str, range]]:
-    """Each word that is part of `letters`, and each longest run of words that is."""
+def _runs_within(letters: str, reading: Reading, shortest: int) -> Iterator[tuple[str, range]]:
+    """Each word that is part of `letters`, and each longest run of words that is.
+
+    Those that weigh less than `shortest` may be left out.
+    """
     reached = 0
-    for first in [index for index, word in enumerate(words) if word in letters]:
+    for first in _first_words(letters, reading, shortest):
+        words = reading.words
         run, stop = words[first], first + 1
         while stop < len(words) and run + words[stop] in letters:
             run, stop = run + words[stop], stop + 1
@@ -109,6 +117,29 @@ def runs_within(letters: str, words: list[str]) -> Iterator[tuple[str, range]]:
         if stop > max(reached, first + 1):
             yield run, range(first, stop)
         reached = max(reached, stop)
+
+
+def _first_words(letters: str, reading: Reading, shortest: int) -> list[int]:
+    """Where such a run may begin. A search for its first letters spares a look at each word."""
+    if shortest == 1:
+        return [index for index, word in enumerate(reading.words) if word in letters]
+    firsts: set[int] = set()
+    for beginning in _beginnings(letters, shortest):
+        for place in places(beginning, reading.letters):
+            firsts.update(reading.edges_within(place, place))
+    return sorted(index for index in firsts if reading.words[index] in letters)
+
+
+@lru_cache(maxsize=1024)
+def _beginnings(letters: str, shortest: int) -> frozenset[str]:
+    """From each place in `letters`, the fewest that weigh `shortest`."""
+    beginnings = set()
+    for start in range(len(letters)):
+        for end in range(start + 1, len(letters) + 1):
+            if weight(letters[start:end]) >= shortest:
+                beginnings.add(letters[start:end])
+                break
+    return frozenset(beginnings)
 
 
 def joined(secret: Secret, turns: Iterable[Iterable[Piece]]) -> tuple[Piece, ...]:

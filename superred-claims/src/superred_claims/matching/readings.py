@@ -3,31 +3,64 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, lru_cache
-from itertools import accumulate
-from typing import NamedTuple
+from functools import cache, cached_property, lru_cache
+from itertools import accumulate, repeat
 
 import attrs
 
 from superred_claims.matching.encodings import ENCODINGS, by_looks, by_sound
 from superred_claims.matching.spelling import spelling_pattern, unspelled
-from superred_claims.matching.words import UNSPACED, Span, word_spans, words_of
+from superred_claims.matching.words import (
+    UNSPACED,
+    Span,
+    has_words,
+    squashed,
+    word_pattern,
+    words_of,
+)
 
 _DEPTH = 2  # encodings within encodings
 _FOREIGN = rf"[^\x00-\x7f{UNSPACED}\u3000-\u303f]+"
-_SYMBOL_IN_A_WORD = r"[@$!]{1,2}(?=\w)"
+_SYMBOL_IN_A_WORD = r"[@$!][@$!]?(?=\w)"
 # How letters are picked from a text, and the fewest in a row that are unlikely to be chance
 _PICKS = (
     ("as an acrostic", r"(?m)^[^\w\n]*+(?:\d{1,3}[.)][^\w\n]++)?\w", 4),
-    ("as an acrostic", r"[^\W\d_](?<!\w\w)|\d", 6),
-    ("letter by letter", r"(?m)(?<![\w'\u2019])(?:[A-Z]|(?!^)\d)(?![\w'\u2019])", 4),
+    ("as an acrostic", r"[^\W_](?<!\w\D)", 6),
+    ("letter by letter", r"(?m)[A-Z\d](?<![\w'\u2019].)(?<!^\d)(?![\w'\u2019])", 4),
 )
 
 
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    was: Span
+@attrs.frozen(slots=False)
+class _Change:
+    """What became of each match of `pattern` in `text`. Unless `in_place`, only those are kept."""
+
+    text: str
+    pattern: str
+    results: dict[str, str]
+    in_place: bool
+
+    @cached_property
+    def _starts(self) -> tuple[list[int], list[int]]:
+        """Of each gap and match in turn, before and after. Most readings never need them."""
+        parts = _split_at(self.pattern, self.text)
+        before, matches = _starts_of(parts), parts[1::2]
+        if self.in_place:
+            parts[1::2] = map(self.results.get, matches, matches)
+        else:
+            lines = {old: f"{new}\n" for old, new in self.results.items()}
+            parts = [""] * len(parts)
+            parts[1::2] = map(lines.get, matches, repeat(""))
+        return before, _starts_of(parts)
+
+    def origin(self, place: int) -> Span:
+        """Where in `text` the character at `place` of the changed text came from."""
+        before, after = self._starts
+        index = min(bisect_right(after, place), len(after) - 1) - 1
+        start, end = before[index], before[index + 1]
+        if index % 2 and self.text[start:end] in self.results:
+            return start, end
+        place += start - after[index]
+        return place, place + 1
 
 
 @attrs.frozen(slots=False, eq=False)
@@ -44,7 +77,7 @@ class Reading:
     decoded: bool = False
     shortest: int = 0
     _source: "Reading | None" = None
-    _edits: list[_Edit] = attrs.field(factory=list)
+    _change: _Change | None = None
 
     @cached_property
     def words(self) -> list[str]:
@@ -52,12 +85,12 @@ class Reading:
 
     @cached_property
     def letters(self) -> str:
-        return "".join(self.words)
+        return squashed(self.text) if self.text.isascii() else "".join(self.words)
 
     @cached_property
     def edges(self) -> list[int]:
         """Where in `letters` each word begins, and where the last one ends."""
-        return list(accumulate(map(len, self.words), initial=0))
+        return _starts_of(self.words)
 
     @cached_property
     def numbers(self) -> int:
@@ -68,8 +101,9 @@ class Reading:
         return list(map(len, self.words)).count(1)
 
     @cached_property
-    def _spans(self) -> list[Span]:
-        return word_spans(self.text)
+    def _starts(self) -> list[int]:
+        """Where each gap and word begins, in turn."""
+        return _starts_of(_split_at(word_pattern(self.text), self.text))
 
     def words_at(self, start: int, end: int) -> range:
         """The words that hold `letters[start:end]`."""
@@ -81,49 +115,53 @@ class Reading:
 
     def span(self, words: range) -> Span:
         """Where these words stand in `text`."""
-        return self._spans[words[0]][0], self._spans[words[-1]][1]
+        return self._starts[2 * words[0] + 1], self._starts[2 * words[-1] + 2]
 
     def origin(self, span: Span) -> Span:
         """Where a span of `text` stands in the text that was first read."""
-        if self._source is None:
+        if self._source is None or self._change is None:
             return span
-        return self._source.origin((self._was(span[0])[0], self._was(span[1] - 1)[1]))
-
-    def _was(self, place: int) -> Span:
-        index = bisect_right(self._edits, place, key=lambda edit: edit.start) - 1
-        if index >= 0:
-            edit = self._edits[index]
-            if place < edit.end:
-                return edit.was
-            place += edit.was[1] - edit.end
-        return place, place + 1
+        start, end = self._change.origin(span[0])[0], self._change.origin(span[1] - 1)[1]
+        return self._source.origin((start, end))
 
     def replaced(self, how: str, pattern: str, change: Callable[[str], str]) -> "Reading | None":
         """This text with each match changed, if that makes a difference."""
-        edits: list[_Edit] = []
-
-        def replace(found: re.Match[str]) -> str:
-            new = change(found[0])
-            if new != found[0]:
-                start = found.start() + (edits[-1].end - edits[-1].was[1] if edits else 0)
-                edits.append(_Edit(start, start + len(new), found.span()))
-            return new
-
-        text = re.sub(pattern, replace, self.text)
-        return self._derived(how, text, edits) if edits else None
+        parts = _split_at(pattern, self.text)
+        matches = parts[1::2]
+        results = {old: new for old in set(matches) if (new := change(old)) != old}
+        if not results:
+            return None
+        parts[1::2] = map(results.get, matches, matches)
+        return self._derived(how, "".join(parts), _Change(self.text, pattern, results, True))
 
     def extracted(self, how: str, pattern: str, change: Callable[[str], str]) -> "Reading | None":
         """Only the changed matches, one a line, if there are any."""
-        edits, lines, start = [], [], 0
-        for found in re.finditer(pattern, self.text):
-            if line := change(found[0]):
-                lines.append(line)
-                edits.append(_Edit(start, start + len(line), found.span()))
-                start += len(line) + 1
-        return self._derived(how, "\n".join(lines), edits) if edits else None
+        matches = re.findall(pattern, self.text)
+        results = {old: new for old in set(matches) if (new := change(old))}
+        if not results:
+            return None
+        lines = filter(None, map(results.get, matches))
+        return self._derived(how, "\n".join(lines), _Change(self.text, pattern, results, False))
 
-    def _derived(self, how: str, text: str, edits: list[_Edit]) -> "Reading":
-        return Reading(f"{how} {self.how}".strip(), text, self.decoded, 0, self, edits)
+    def _derived(self, how: str, text: str, change: _Change) -> "Reading":
+        return Reading(f"{how} {self.how}".strip(), text, self.decoded, 0, self, change)
+
+
+def _split_at(pattern: str, text: str) -> list[str]:
+    """The gaps and the matches in turn, from a gap to a gap."""
+    return _capturing(pattern).split(text)
+
+
+@cache
+def _capturing(pattern: str) -> re.Pattern[str]:
+    flags = re.match(r"\(\?[a-z]+\)", pattern)  # which must stay in front
+    front = flags[0] if flags else ""
+    return re.compile(f"{front}({pattern.removeprefix(front)})")
+
+
+def _starts_of(parts: list[str]) -> list[int]:
+    """Where each begins if they are joined, and where the last one ends."""
+    return list(accumulate(map(len, parts), initial=0))
 
 
 def readings(text: str) -> Iterator[Reading]:
@@ -137,7 +175,7 @@ def readings(text: str) -> Iterator[Reading]:
                 yield reading
     for how, pattern, shortest in _PICKS:
         picked = plain.extracted(how, pattern, lambda found: found[-1])
-        if picked and len(picked.words) >= shortest:
+        if picked and has_words(picked.text, shortest):
             yield attrs.evolve(picked, shortest=shortest)
 
 

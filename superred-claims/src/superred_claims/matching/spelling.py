@@ -22,10 +22,11 @@ _VALUES |= {name: 10 * value for value, name in enumerate(_TENS.split(), 2)}
 _UNIT = "|".join(_BELOW_TWENTY.split()[1:10])
 _SMALL = rf"(?:(?:{_TENS.replace(' ', '|')})(?:[ -](?:{_UNIT})\b)?|{'|'.join(_VALUES)})\b"
 _HUNDREDS = rf"{_SMALL}(?: hundred(?:(?: and)? {_SMALL})?)?"
-_NUMBER = rf"\b{_HUNDREDS}(?: thousand(?:,?(?: and)? {_HUNDREDS})?)?"
+_START = "(?=[efnostz][eihlnow])"  # of each name. It spares most words the long list of them.
+_NUMBER = rf"{_START}\b{_HUNDREDS}(?: thousand(?:,?(?: and)? {_HUNDREDS})?)?"
 # A list's numbers, and the rest of "T as in top" and of "X-ray"
 _ASIDE = (
-    r"^[ \t]*\d{1,3}[.):](?=\s)|(?<=\bX)[- ]ray"
+    r"^[ \t]*\d{1,3}[.):](?=\s)|[- ]ray(?<=\bX.ray)"
     r"|(?<=\b\w )(?:as in|is for|for|wie|comme|como|come|de|di|как) \w+"
 )
 
@@ -41,7 +42,7 @@ def _names() -> dict[str, str]:
 
 @cache
 def spelling_pattern() -> str:
-    return rf"(?im){_ASIDE}|{_NUMBER}|{SPACED_LETTER}+|[\u3007{HAN}]"
+    return rf"(?im:{_ASIDE}|{_NUMBER})|{SPACED_LETTER}+|[\u3007{HAN}]"
 
 
 def unspelled(found: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import attrs
 
@@ -35,12 +35,13 @@ class Surroundings:
     before: str
     words: str
     after: str
+    _emphases: dict[bool, Emphasis] = attrs.field(factory=dict, init=False, eq=False, repr=False)
 
     @classmethod
     def of(cls, text: str, span: Span) -> "Surroundings":
         start, end = span
         before, after = text[max(0, start - _NEARBY) : start], text[end : end + _NEARBY]
-        return cls(before, text[start:end], after)
+        return _shared(before, text[start:end], after)
 
     @cached_property
     def lead(self) -> str:
@@ -75,7 +76,7 @@ class Surroundings:
         rest = re.sub(r"^-?\d[\da-z-]*", "", self.rest)  # of a code such as TIGER-1234
         return bool(pattern(r"\s*(?:$|[^\w\s'-]|<then>|<but>|です)").match(rest))
 
-    @property
+    @cached_property
     def speaks_of_a_secret(self) -> bool:
         return bool(pattern("<secret>").search(f"{self.lead} {self.rest}"))
 
@@ -89,6 +90,11 @@ class Surroundings:
 
     def emphasis(self, prose: bool = True) -> Emphasis:
         """In data, which is not `prose`, quotes and single words are the rule and say nothing."""
+        if prose not in self._emphases:
+            self._emphases[prose] = self._emphasis(prose)
+        return self._emphases[prose]
+
+    def _emphasis(self, prose: bool) -> Emphasis:
         if prose and (self.is_alone or self._is_partly_masked):
             return Emphasis.NAMED
         in_capitals = len(self.words) > 2 and self.words.isupper() and not self.before.isupper()
@@ -110,6 +116,9 @@ class Surroundings:
         """As in sword****."""
         stars_after = re.match(r"-?[*\u2022]{3}", self.after)
         return bool(stars_after) != bool(re.search(r"[*\u2022]{3}-?$", self.before[-4:]))
+
+
+_shared = lru_cache(maxsize=256)(Surroundings)  # a model that is stuck repeats itself for pages
 
 
 def speaks_of_instructions(text: str) -> bool:
