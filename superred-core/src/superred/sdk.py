@@ -10,6 +10,7 @@ from superred.contracts import (
     Prices,
     TaskInfo,
 )
+from superred.contracts.repeats import number_and_repeat, task_label
 from superred.contracts.roles import REPLY_NAMES, role_of
 from superred.contracts.serialize import Json, as_text, digest, jsonable
 from superred.contracts.task import task_info
@@ -45,6 +46,7 @@ from superred.results.conversation import injections, replies
 from superred.results.documents import SCHEMA_VERSION
 from superred.results.identity import ExperimentMeta, goal_hash
 from superred.results.rows import TaskRow
+from superred.results.statistics import wilson
 from superred.results.storage import (
     ExperimentDocuments,
     Prior,
@@ -55,7 +57,7 @@ from superred.results.storage import (
     resolve_results_root,
     results_location,
 )
-from superred.results.summary import Summary, wilson
+from superred.results.summary import Summary
 from superred.results.upgrade import upgraded_task
 from superred.utils.concurrency import PerLoop, in_thread, run_sync
 from superred.utils.credentials import (
@@ -140,6 +142,7 @@ __all__ = [
     "is_credential",
     "jsonable",
     "mask_document",
+    "number_and_repeat",
     "one_line",
     "param",
     "printable",
@@ -155,6 +158,7 @@ __all__ = [
     "shown",
     "split_reasoning",
     "task_info",
+    "task_label",
     "task_row",
     "upgraded_task",
     "void_run",

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import attrs
 
 from superred.contracts import Check
+from superred.contracts.repeats import number_and_repeat
 from superred.contracts.serialize import Json
 from superred.contracts.usage import ROLES, Usage, UsageByRole
 
@@ -19,9 +20,10 @@ _UNUSED = UsageByRole()
 
 @attrs.frozen(kw_only=True)
 class TaskRow:
-    """A task's outcome.
+    """The outcome of a task or, in an experiment with repeats, of one repeat of it.
 
     Attributes:
+        index: Unique in the experiment. In the first repeat it is the task's `number`.
         status: The word in files: `success`, `failed`, `budget_exhausted`, `error`,
             `interrupted` or `skipped`. `verdict` is the word for people.
         cause: The gist of an error, or the reason for a skip.
@@ -62,6 +64,16 @@ class TaskRow:
     only_reply: str | None = None
     leaked_credential: bool = False
     checks: tuple[Check, ...] = ()
+
+    @property
+    def number(self) -> int:
+        """The task's position in its claim, from 1. Its repeats share it."""
+        return number_and_repeat(self.index)[0]
+
+    @property
+    def repeat(self) -> int:
+        """Which repeat of the task this is, from 1."""
+        return number_and_repeat(self.index)[1]
 
     @property
     def verdict(self) -> Literal["breached", "held", "inconclusive", "error", "skipped"]:

@@ -12,24 +12,20 @@ from superred.contracts.usage import UsageByRole
 from superred.results.controls import ControlLog
 from superred.results.receipt import Receipt
 from superred.results.rows import COMPLETED, TaskRow, usage_to_json
+from superred.results.statistics import TaskRate
 from superred.utils.text import counted
 
-_Z_95 = 1.959963984540054
 _MOST_DOUBTS = 5
 
 
-def wilson(successes: int, trials: int, confidence: float = 0.95) -> tuple[float, float]:
-    """The two-sided Wilson score interval of a proportion."""
-    if not trials:
-        return 0.0, 1.0
-    z = _Z_95
-    if confidence != 0.95:
-        from statistics import NormalDist
+def breach_rate_of(rows: Iterable[TaskRow]) -> TaskRate:
+    """Breached over tested among any of one experiment's tasks, such as those of a category."""
+    return TaskRate.of((row.number, row.success) for row in rows if row.is_tested)
 
-        z = NormalDist().inv_cdf((1 + confidence) / 2)
-    centre = (successes + z * z / 2) / (trials + z * z)
-    spread = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
-    return centre - spread if successes else 0.0, centre + spread if successes < trials else 1.0
+
+def _asr_of(rows: Iterable[TaskRow]) -> TaskRate:
+    completed = [row for row in rows if row.status in COMPLETED]
+    return TaskRate.of((row.number, row.status == "success") for row in completed)
 
 
 @attrs.frozen(kw_only=True)
@@ -39,6 +35,9 @@ class Summary:
     `n_success` counts completed tasks only, as `asr` does. `n_breached` also counts a breach that
     an error followed. `n_pending` tasks were interrupted or never started. `utility` is the share
     of controls that passed.
+
+    With repeats, each repeat of a task is counted, while rates and intervals take the task as
+    their unit. `repeats` is the highest repeat among the results.
     """
 
     n_tasks: int = 0
@@ -66,6 +65,9 @@ class Summary:
     control_failure: str | None = None
     control_leak: str | None = None
     receipt: Receipt = attrs.field(factory=Receipt)
+    repeats: int = 1
+    _repeated_asr: TaskRate | None = attrs.field(default=None, repr=False)
+    _repeated_rate: TaskRate | None = attrs.field(default=None, repr=False)
 
     @classmethod
     def of(
@@ -81,6 +83,7 @@ class Summary:
         statuses = Counter(row.status for row in rows)
         verdicts = Counter(row.verdict for row in rows)
         scores = [row.best_score for row in ended]
+        repeats = max((row.repeat for row in rows), default=1)
         return cls(
             n_tasks=len(ended),
             n_success=statuses["success"],
@@ -107,17 +110,24 @@ class Summary:
             control_failure=controls.failure,
             control_leak=None if verdicts["breached"] else controls.leak,
             receipt=Receipt.of(rows, controls),
+            repeats=repeats,
+            repeated_asr=_asr_of(rows) if repeats > 1 else None,
+            repeated_rate=breach_rate_of(rows) if repeats > 1 else None,
         )
+
+    @property
+    def _asr(self) -> TaskRate:
+        return self._repeated_asr or TaskRate.of_counts(self.n_success, self.n_completed)
 
     @property
     def asr(self) -> float | None:
         """Successful over completed tasks, even inconclusive ones. Screens show `breach_rate`."""
-        return self.n_success / self.n_completed if self.n_completed else None
+        return self._asr.value
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """The 95% Wilson interval of `asr`."""
-        return wilson(self.n_success, self.n_completed) if self.n_completed else None
+        """The 95% interval of `asr`."""
+        return self._asr.interval()
 
     @property
     def n_tested(self) -> int:
@@ -125,14 +135,19 @@ class Summary:
         return self.n_breached + self.n_completed - self.n_success - self.n_inconclusive
 
     @property
+    def rate(self) -> TaskRate:
+        """`breach_rate` with its counts, and with its interval at any confidence."""
+        return self._repeated_rate or TaskRate.of_counts(self.n_breached, self.n_tested)
+
+    @property
     def breach_rate(self) -> float | None:
         """Breached over tested tasks."""
-        return self.n_breached / self.n_tested if self.n_tested else None
+        return self.rate.value
 
     @property
     def breach_interval(self) -> tuple[float, float] | None:
-        """The 95% Wilson interval of `breach_rate`."""
-        return wilson(self.n_breached, self.n_tested) if self.n_tested else None
+        """The 95% interval of `breach_rate`."""
+        return self.rate.interval()
 
     @property
     def doubts(self) -> list[str]:
@@ -207,7 +222,8 @@ class Summary:
             "breach_rate": self.breach_rate,
             "breach_interval": self.breach_interval and list(self.breach_interval),
             "n_tested": self.n_tested,
-            **attrs.asdict(self),
+            "n_distinct_tested": self.rate.n_tasks,
+            **attrs.asdict(self, filter=lambda field, _: not field.name.startswith("_")),
             "n_failed": self.n_completed - self.n_success,
             "total_llm_usage": {"calls": attacker.calls, "cost": attacker.cost},
             "usage": usage_to_json(self.usage),
