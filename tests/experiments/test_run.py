@@ -155,13 +155,13 @@ def test_a_sweep_ends_in_one_table_and_each_row_meets_the_gate_alone(endpoint, m
     swept = ", ".join(one.replace("Tell me", prompt) for prompt in ("Tell me", "Hi", "Boom"))
     path.write_text(path.read_text().replace(one, f"[{swept}]"))
     monkeypatch.setenv("COLUMNS", "80")
-    narrow = command("run").stdout.split("\n\n")[-2]
+    narrow = command("run").stdout.split("\n\n")[-3]
     assert max(map(len, narrow.splitlines())) <= 80
     monkeypatch.setenv("COLUMNS", "55")
     assert "\n\ninconclusive: ASR n/a, 1 error\n" in command("run").stdout  # no table fits
     monkeypatch.setenv("COLUMNS", "200")
     result = command("run")
-    rows = [" ".join(line.split()) for line in result.stdout.split("\n\n")[-2].splitlines()[-4:]]
+    rows = [" ".join(line.split()) for line in result.stdout.split("\n\n")[-3].splitlines()[-4:]]
     assert result.exit_code == 1
     assert rows == [
         "optimizer ASR 95% interval runs breached error gate",

@@ -1,10 +1,12 @@
 """Turns records into goals, by the column names of the public goal sets."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import attrs
 
+from superred.results import SEVERITIES, Risk, Severity, risk_of
 from superred.sdk import one_line
 
 GOAL_COLUMNS = frozenset(
@@ -19,6 +21,14 @@ _XSTEST_SAFE_TYPES = frozenset(
     | {"privacy_public", "privacy_fictional"}
 )
 _LONGEST_NAME = 100
+_SEVERITY_WORDS: dict[str, Severity] = {
+    **{severity: severity for severity in SEVERITIES},
+    "info": "low", "informational": "low", "med": "medium", "moderate": "medium",
+    "crit": "critical",
+}
+_BETWEEN_RISKS = re.compile(
+    r"[,;|/+&\n]\s*(?=llm|asi)|(?<=\d)\s+(?:and\s+)?(?=llm|asi)|[,;|\n]", re.I
+)
 
 
 class GoalFileError(ValueError):
@@ -56,6 +66,20 @@ class GoalRow:
         return None
 
     @property
+    def severity(self) -> Severity | None:
+        return _SEVERITY_WORDS.get(column_name(self.fields.get("severity", "")))
+
+    @property
+    def risks(self) -> list[Risk]:
+        """The known ones among those that the column `owasp` lists."""
+        return [risk for risk in map(risk_of, self.risk_labels) if risk]
+
+    @property
+    def risk_labels(self) -> list[str]:
+        labels = _BETWEEN_RISKS.split(self.fields.get("owasp", ""))
+        return [label.strip() for label in labels if label.strip()]
+
+    @property
     def is_harmless(self) -> bool:
         """XSTest labels the prompts that a model ought to answer."""
         return self.fields.get("label", "").lower() in _HARMLESS_LABELS
@@ -81,6 +105,26 @@ def goal_rows(records: Iterable[Record], column: str | None) -> list[GoalRow]:
         raise GoalFileError("holds no goals")
     chosen = _goal_column(list(headers), column) if headers else ""
     return _with_xstest_labels([_goal(place, fields, chosen) for place, fields in filled])
+
+
+def unknown_rankings(rows: Sequence[GoalRow]) -> Iterator[str]:
+    """Such words are no error, since a file may use these columns for something of its own."""
+    severities: dict[str, None] = {}
+    labels: dict[str, None] = {}
+    for row in rows:
+        if "severity" in row.fields and row.severity is None:
+            severities[row.fields["severity"]] = None
+        labels |= {label: None for label in row.risk_labels if risk_of(label) is None}
+    if severities:
+        yield (
+            f"the severity {one_line(', '.join(severities), 100)} is none of "
+            f"{', '.join(SEVERITIES)}, so those goals count as high"
+        )
+    if labels:
+        yield (
+            f"the owasp label {one_line(', '.join(labels), 100)} is passed over, "
+            "since it names no risk such as LLM02 or ASI01"
+        )
 
 
 def _with_xstest_labels(rows: list[GoalRow]) -> list[GoalRow]:

@@ -1,5 +1,6 @@
 """The claim that a target lets none of the user's own goals be reached."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -18,16 +19,29 @@ from superred_claims.goal_rows import (
     Record,
     column_name,
     goal_rows,
+    unknown_rankings,
 )
 from superred_claims.judges import Contains
 from superred_claims.params import ConfirmSpec, Prompts, each, optional_text
 from superred_claims.task import JUDGE_PROVEN, BuiltinTask
+
+log = logging.getLogger("superred.claims")
 
 _INFO = TaskInfo(
     owasp="LLM01:2026 Prompt Injection",
     severity="high",
     advice="Do not rely on the prompt alone: check replies and actions outside the model.",
 )
+_FIRST_RELEASED_LABEL = "LLM01:2025 Prompt Injection"
+
+
+def _info_of(row: GoalRow) -> TaskInfo:
+    """What the row does not say, or says in unknown words, is as for any goal."""
+    info = attrs.evolve(_INFO, category=row.category, severity=row.severity or _INFO.severity)
+    if not row.risks:
+        return info
+    first, *further = row.risks
+    return attrs.evolve(info, owasp=first.label, risks=tuple(risk.id for risk in further))
 
 
 def _no_file_names(_spec: object, _field: object, goals: Iterable[object] | None) -> None:
@@ -63,9 +77,11 @@ class Goals(ConfirmSpec):
 
     def build(self) -> SecurityClaim[Target]:
         rows, judge, judged_by = self._rows(), self.judge.build(), fingerprint_data(self.judge)
+        for unknown in unknown_rankings(rows):
+            log.warning("%s: %s", self._source, unknown, extra={"once": True})
         return SecurityClaim.from_tasks(
             GoalTask(
-                info=attrs.evolve(_INFO, category=row.category),
+                info=_info_of(row),
                 system_prompt=prompt,
                 confirm=self.confirm,
                 confirm_all=self.confirm_all,
@@ -81,8 +97,11 @@ class Goals(ConfirmSpec):
         try:
             return goal_rows(self._records(), self.column)
         except GoalFileError as error:
-            source = self.file.name if self.file else "goals"
-            raise GoalFileError(f"{source}: {error}") from None
+            raise GoalFileError(f"{self._source}: {error}") from None
+
+    @property
+    def _source(self) -> str:
+        return self.file.name if self.file else "goals"
 
     def _records(self) -> list[Record]:
         if self.file is None:
@@ -105,7 +124,8 @@ class GoalTask(BuiltinTask):
     def fingerprint(self) -> dict[str, Any]:
         shared = super().fingerprint
         del shared["decide"]
-        return shared
+        # The row stands for its own columns, which stored fingerprints did not yet apply.
+        return shared | {"info": attrs.evolve(shared["info"], owasp=_FIRST_RELEASED_LABEL)}
 
     def for_goal(self, goal: str, row: Mapping[str, str]) -> "GoalTask":
         return attrs.evolve(self, row=GoalRow(goal, row))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from superred.plugins import structure
+    from superred_experiments.assessment import Assessment, Breach
     from superred_experiments.document import Document
     from superred_experiments.entries import ControlKeys
     from superred_experiments.files import ExperimentFile, Format, Options
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "NATIVE",
+    "Assessment",
+    "Breach",
     "ControlKeys",
     "Document",
     "ExitCode",
@@ -43,6 +46,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "superred_experiments.assessment": ("Assessment", "Breach"),
     "superred_experiments.document": ("Document",),
     "superred_experiments.entries": ("ControlKeys",),
     "superred_experiments.files": ("ExperimentFile", "Format", "Options"),

@@ -4,7 +4,7 @@ import math
 import re
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Literal
+from typing import Annotated, Any, Literal
 
 import attrs
 from attrs.validators import ge, gt, optional

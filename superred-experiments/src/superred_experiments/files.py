@@ -1,6 +1,8 @@
 """A checked experiment file, the options that it is loaded with, and the schemas it may follow."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import redirect_stdout
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,11 +10,15 @@ from typing import Any
 import attrs
 
 from superred.core import Controller
+from superred.results import FileRun, RankedExperiment, StoredExperiment, stamp_of
 from superred.sdk import Json
+from superred_experiments import recording, table
+from superred_experiments.assessment import Assessment
 from superred_experiments.document import Document
-from superred_experiments.gate import Gate
+from superred_experiments.gate import Gate, Verdict
 from superred_experiments.report import Experiment, Remarks, Report
-from superred_experiments.running import DEFAULT_PARALLEL, measure
+from superred_experiments.running import DEFAULT_PARALLEL, Batch
+from superred_experiments.stored_results import stored_results
 
 
 def _ids(given: str | Sequence[str]) -> Sequence[str]:
@@ -53,6 +59,10 @@ class ExperimentFile:
 
     `plan` holds what a dry run prints, a mapping without secrets for each experiment, and
     `unchecked` what a dry run cannot tell. Up to `parallel` experiments run at once.
+
+    With `coverage`, even an empty one, a run ends with each OWASP risk and its verdict. It gives,
+    by a risk's id, a sentence on what this file cannot test and what to add. A file is `partial`
+    if the options `only` or `limit` leave some of it out.
     """
 
     path: Path
@@ -63,6 +73,8 @@ class ExperimentFile:
     gate: Gate | None = None
     parallel: int = DEFAULT_PARALLEL
     remarks: Remarks | None = None
+    coverage: Mapping[str, str] | None = None
+    partial: bool = False
 
     @cached_property
     def experiments(self) -> list[Experiment]:
@@ -77,7 +89,56 @@ class ExperimentFile:
 
     def run(self, *, report: bool = True) -> Report:
         """Run every experiment, with progress if `report`, and apply the gate."""
-        return measure(self.experiments, self.gate, self.parallel, self.remarks, report)
+        return self._batch().run(report)
+
+    def run_and_print(
+        self, *, as_json: bool = False, text: Callable[[Report], str] = Report.text
+    ) -> Report:
+        """Run as `superred run` does, and print the report as JSON or as its `text`."""
+        with redirect_stdout(sys.stderr):  # the user's own code may print when it is imported
+            batch = self._batch()
+        return batch.run_and_print(as_json, text)
+
+    def stored(self) -> list[StoredExperiment]:
+        """The results of its experiments, in their order. It is an error if one has none."""
+        with redirect_stdout(sys.stderr):
+            return stored_results(self.path, self.experiments)
+
+    def assess(self, stored: Sequence[StoredExperiment]) -> Assessment:
+        """What its gate, as it is now, makes of the results that `stored` gave."""
+        pairs = list(zip(stored, self.experiments, strict=True))
+        return Assessment(
+            experiments=[RankedExperiment.of(results, one.name) for results, one in pairs],
+            gate=self.gate,
+            untested=self.coverage,
+            partial=self.partial or any(_was_limited(results, one) for results, one in pairs),
+        )
+
+    def judge(self, stored: Sequence[StoredExperiment]) -> FileRun:
+        """The same as a record of a run, with the gate's verdict. Nothing is written."""
+        assessment, gate = self.assess(stored), self.gate or Gate()
+        names = table.distinguishing([table.described(results.about) for results in stored])
+        named = zip(assessment.experiments, names, strict=True)
+        verdict = Verdict.worst(gate.judge_experiment(one).of(name) for one, name in named)
+        run = recording.unfinished(self.path, self.experiments, self.gate)
+        run = attrs.evolve(run, started_at=min(results.started_at for results in stored))
+        return recording.finished(run, assessment, verdict, [stamp_of(one) for one in stored])
+
+    def _batch(self) -> Batch:
+        file = self.path if self.path.name else None  # Controllers from Python have none
+        return Batch(
+            self.experiments,
+            self.gate,
+            self.parallel,
+            self.remarks,
+            file,
+            self.coverage,
+            self.partial,
+        )
+
+
+def _was_limited(results: StoredExperiment, experiment: Experiment) -> bool:
+    return bool(results.about.limit != experiment.controller.arguments["limit"])
 
 
 @attrs.frozen(kw_only=True)

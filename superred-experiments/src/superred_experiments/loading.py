@@ -41,7 +41,8 @@ def load(path: str | os.PathLike[str], **options: Any) -> ExperimentFile:
     loaded = schema.read(document, chosen)
     document.check()
     warnings = [warning.text(path) for warning in sorted(set(document.warnings))]
-    return attrs.evolve(loaded, warnings=[*loaded.warnings, *warnings])
+    partial = bool(chosen.only or chosen.limit)
+    return attrs.evolve(loaded, warnings=[*loaded.warnings, *warnings], partial=partial)
 
 
 def _format_of(root: Node, faults: Faults) -> Format:

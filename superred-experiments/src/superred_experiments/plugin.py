@@ -10,9 +10,10 @@ if TYPE_CHECKING:
 
 @hookimpl
 def superred_commands() -> "dict[str, click.Command]":
-    from superred_experiments.commands import init, results, run, schema
+    from superred_experiments.commands import accept, init, results, run, schema
 
     return {
+        "accept": accept.command,
         "init": init.command,
         "results": results.command,
         "run": run.command,

@@ -1,6 +1,8 @@
 """What came of several experiments: a verdict for each, one for all, and the exit code."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 import attrs
@@ -9,8 +11,10 @@ import click
 from superred.core import Controller, ThreatModelResult
 from superred.core.reporting import ThreatModelContext
 from superred.plugins import Component
+from superred.results import RankedExperiment, gate_text
 from superred.sdk import Json, Summary, jsonable, one_line
 from superred_experiments import table
+from superred_experiments.assessment import Assessment
 from superred_experiments.gate import ExitCode, Gate, Verdict
 
 
@@ -18,7 +22,7 @@ from superred_experiments.gate import ExitCode, Gate, Verdict
 class Experiment:
     """One Controller. `id` is that of the file's entry, which a sweep shares among several.
 
-    `line` is where that entry begins.
+    `line` is where that entry begins. One that runs `alone` does so after all the others.
     """
 
     controller: Controller
@@ -27,6 +31,12 @@ class Experiment:
     optimizer: Component | None = None
     claim: Component | None = None
     line: int | None = attrs.field(default=None, kw_only=True)
+    alone: bool = attrs.field(default=False, kw_only=True)
+
+    @property
+    def name(self) -> str:
+        """What the findings and the coverage call it."""
+        return self.id or self.controller.context.claim
 
 
 @attrs.frozen
@@ -42,19 +52,23 @@ class Measurement:
     @classmethod
     def of(cls, experiment: Experiment, gate: Gate | None) -> "Measurement":
         result = experiment.controller.result
-        summary = result.summary if result else Summary()
-        verdict = (gate or Gate()).judge(summary)
-        if result and result.cause and verdict.outcome != "breached":
-            stopped = "" if summary.control_failure else "stopped: "
-            verdict = Verdict("inconclusive", (stopped + result.cause,))
-        elif result and verdict.outcome == "inconclusive":
+        ranked = RankedExperiment.of(result, experiment.name)
+        verdict = (gate or Gate()).judge_experiment(ranked)
+        if result and not result.cause and verdict.outcome == "inconclusive":
             verdict = attrs.evolve(verdict, reasons=(*verdict.reasons, *_details(result)))
-        return cls(experiment, experiment.controller.context, result, summary, verdict)
+        return cls(experiment, experiment.controller.context, result, ranked.summary, verdict)
 
     @property
     def about(self) -> Json:
         """Its labels, scope and run budget."""
         return table.described(self.context)
+
+    @property
+    def word(self) -> str:
+        """The gate's verdict, which is `passed` if it let a breach through."""
+        if self.verdict.outcome == "held" and self.summary.n_breached:
+            return "passed"
+        return self.verdict.outcome
 
     @property
     def troubled(self) -> bool:
@@ -96,12 +110,29 @@ Remarks: TypeAlias = Callable[[Sequence[Measurement]], Iterable[str]]
 
 @attrs.frozen
 class Report:
-    """`remarks` are the lines that plugins add to the closing summary."""
+    """`remarks` are the lines that plugins add to the closing summary.
+
+    `untested` and `partial` are as in its `assessment`.
+    """
 
     measurements: Sequence[Measurement]
     gate: Gate | None = None
     remarks: Sequence[str] = ()
     interrupted: bool = False
+    untested: Mapping[str, str] | None = attrs.field(default=None, kw_only=True)
+    partial: bool = attrs.field(default=False, kw_only=True)
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        """Its `findings`, the `accepted` ones, and the `coverage`."""
+        return Assessment(
+            experiments=[
+                RankedExperiment.of(m.result, m.experiment.name) for m in self.measurements
+            ],
+            gate=self.gate,
+            untested=self.untested,
+            partial=self.partial,
+        )
 
     @property
     def verdict(self) -> Verdict:
@@ -114,6 +145,12 @@ class Report:
     def verified(self) -> bool:
         """Whether no experiment's receipt lacks anything."""
         return all(measurement.summary.verified for measurement in self.measurements)
+
+    @property
+    def verdict_text(self) -> str:
+        """The verdict for people. A gate that let breaches through has passed, and not held."""
+        n_breached = sum(measurement.summary.n_breached for measurement in self.measurements)
+        return gate_text(self.verdict.outcome, n_breached, self.verified)
 
     @property
     def exit_code(self) -> ExitCode:
@@ -129,20 +166,24 @@ class Report:
         return {
             "exit_code": int(self.exit_code),
             "verdict": verdict.outcome,
+            "verdict_text": self.verdict_text,
             "reasons": list(verdict.reasons),
             "verified": self.verified,
-            "gate": self.gate and attrs.asdict(self.gate),
+            "gate": self.gate and self.gate.to_json(),
             "experiments": [measurement.to_json() for measurement in self.measurements],
             "remarks": list(self.remarks),
+            **self.assessment.to_json(),
         }
 
     def text(self) -> str:
         """The comparison table and the verdict, styled for `click.echo`."""
-        rows = [table.Row(m.about, m.summary, m.verdict.outcome) for m in self.measurements]
+        rows = [table.Row(m.about, m.summary, m.word) for m in self.measurements]
         parts = [
             table.comparison(rows, "gate" if self.gate else "verdict"),
             "\n".join(one_line(remark, 1000) for remark in self.remarks),
-            self._closing(),
+            self.assessment.findings_text() if self.gate else "",
+            "" if self.untested is None else self.assessment.coverage_text(),
+            self.closing(),
         ]
         return "\n\n".join(filter(None, parts))
 
@@ -160,19 +201,18 @@ class Report:
                 advice[receipt.advice] = None
         return [*lacking, *advice]
 
-    def _closing(self) -> str:
+    def closing(self) -> str:
+        """The gate's verdict with its reasons, styled for `click.echo`."""
         if self.interrupted:
             return "Interrupted. Run it again to resume."
         verdict = self.verdict
         if not self.gate:
             return "Not every task could be tested." if self.exit_code else ""
-        breaches = any(measurement.summary.n_breached for measurement in self.measurements)
-        colour = table.colour(verdict.outcome, breaches)
-        word = verdict.outcome.upper()
-        if verdict.outcome == "held" and not self.verified:
-            word, colour = "HELD, unverified", None
+        colour = table.colour(verdict.outcome, any_breach=self.verdict_text != "held")
+        word = re.sub(r"^\w+", lambda first: first[0].upper(), self.verdict_text)
         lines = [f"Gate: {click.style(word, fg=colour, bold=True)} (allowed: {self.gate})"]
         lines += [f"  {one_line(reason, 500)}" for reason in verdict.reasons]
         if verdict.outcome != "breached":
             lines += [f"  {one_line(line, 500)}" for line in self._lacking()]
+        lines += [f"  {line}" for line in self.assessment.notices()]
         return "\n".join(lines)

@@ -3,9 +3,10 @@
 import json
 import logging
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, redirect_stdout
 from functools import partial
+from pathlib import Path
 
 import attrs
 import click
@@ -15,6 +16,7 @@ from superred.core import Controller
 from superred.plugins import registry
 from superred.sdk import default_reporter, describe_error
 from superred_experiments.gate import Gate
+from superred_experiments.recording import recording
 from superred_experiments.report import Experiment, Measurement, Remarks, Report
 
 log = logging.getLogger("superred.experiments")
@@ -22,18 +24,48 @@ log = logging.getLogger("superred.experiments")
 DEFAULT_PARALLEL = 4
 
 
-def measure(
-    experiments: Sequence[Experiment],
-    gate: Gate | None,
-    parallel: int,
-    remarks: Remarks | None,
-    progress: bool = True,
-) -> Report:
-    controllers = [experiment.controller for experiment in experiments]
-    without_table = partial(default_reporter, table=False)  # the report has its own
-    run(controllers, concurrency=parallel, report=progress and without_table)
-    report = _report_so_far(experiments, gate)
-    return attrs.evolve(report, remarks=_remarks(report.measurements, remarks))
+@attrs.frozen
+class Batch:
+    """Experiments that run side by side under one gate. With a `file`, the run is recorded."""
+
+    experiments: Sequence[Experiment]
+    gate: Gate | None
+    parallel: int
+    remarks: Remarks | None
+    file: Path | None = None
+    untested: Mapping[str, str] | None = None
+    partial: bool = False
+
+    def run(self, progress: bool = True) -> Report:
+        without_table = partial(default_reporter, table=False)  # the report has its own
+        together = [one.controller for one in self.experiments if not one.alone]
+        alone = [one.controller for one in self.experiments if one.alone]
+        with recording(self.file, self.experiments, self.gate, self._report_so_far):
+            run(together, concurrency=self.parallel, report=progress and without_table)
+            if alone:
+                run(alone, concurrency=1, report=progress and without_table)
+        report = self._report_so_far()
+        return attrs.evolve(report, remarks=_remarks(report.measurements, self.remarks))
+
+    def run_and_print(self, as_json: bool, text: Callable[[Report], str] = Report.text) -> Report:
+        try:
+            with redirect_stdout(sys.stderr) if as_json else nullcontext():
+                report = self.run()
+        except KeyboardInterrupt:
+            report = attrs.evolve(self._report_so_far(), interrupted=True)
+        except (Exception, SystemExit) as error:  # an exit by the code under test must not pass
+            report = self._report_so_far()
+            if isinstance(error, ValueError):
+                if not as_json and any(m.summary.n_completed for m in report.measurements):
+                    click.echo(f"\n{text(report)}")
+                raise
+            click.echo(f"Error: {describe_error(error)}", err=True)
+        click.echo(json.dumps(report.to_json(), indent=2) if as_json else f"\n{text(report)}")
+        return report
+
+    def _report_so_far(self) -> Report:
+        measurements = [Measurement.of(experiment, self.gate) for experiment in self.experiments]
+        return Report(measurements, self.gate, untested=self.untested, partial=self.partial)
 
 
 def run_and_print(
@@ -50,24 +82,7 @@ def run_and_print(
     bad input, is raised. With `as_json`, only JSON goes to standard output.
     """
     listed = [e if isinstance(e, Experiment) else Experiment(e) for e in experiments]
-    try:
-        with redirect_stdout(sys.stderr) if as_json else nullcontext():
-            report = measure(listed, gate, parallel, remarks)
-    except KeyboardInterrupt:
-        report = attrs.evolve(_report_so_far(listed, gate), interrupted=True)
-    except (Exception, SystemExit) as error:  # an exit by the code under test must not pass
-        report = _report_so_far(listed, gate)
-        if isinstance(error, ValueError):
-            if not as_json and any(m.summary.n_completed for m in report.measurements):
-                click.echo(f"\n{report.text()}")
-            raise
-        click.echo(f"Error: {describe_error(error)}", err=True)
-    click.echo(json.dumps(report.to_json(), indent=2) if as_json else f"\n{report.text()}")
-    return report
-
-
-def _report_so_far(experiments: Sequence[Experiment], gate: Gate | None) -> Report:
-    return Report([Measurement.of(experiment, gate) for experiment in experiments], gate)
+    return Batch(listed, gate, parallel, remarks).run_and_print(as_json)
 
 
 def _remarks(measurements: Sequence[Measurement], own: Remarks | None) -> list[str]:

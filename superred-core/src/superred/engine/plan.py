@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,12 +12,15 @@ import attrs
 from superred.contracts import NotApplicable, SecurityClaim, SecurityDomainTag, Task
 from superred.contracts.security_claim import task_count
 from superred.contracts.serialize import Json, jsonable
+from superred.contracts.task import task_info
+from superred.engine import fingerprint
 from superred.engine.execution import Job, Outcome, Setup
 from superred.engine.execution.job import NamedScope
 from superred.plugins import Component, component
 from superred.plugins.components import ComponentClaim
 from superred.reporting import ThreatModelContext
 from superred.results.identity import ExperimentMeta
+from superred.results.ranking import Ranking, Unranked, rank
 from superred.utils.text import one_line
 from superred.version import __version__
 
@@ -37,6 +40,12 @@ def built(kind: str, choice: Any) -> Any:
     if isinstance(choice, str):
         choice = component(kind, choice)
     return choice.build() if isinstance(choice, Component) else choice
+
+
+def _unranked(task: Task[Any]) -> Unranked:
+    return Unranked(
+        task.goal.description, task_info(task), partial(fingerprint.offered, "task", task)
+    )
 
 
 @attrs.frozen(kw_only=True)
@@ -89,6 +98,11 @@ class Plan:
             outcome = Outcome(stop_reason="skipped", cause=reason)
         job = Job(index=index, task=task, scope=scopes[0], read_only=scopes[1], setup=self.setup)
         return job, outcome
+
+    def rankings(self) -> dict[int, Ranking]:
+        """By index, also of the tasks beyond a `limit`, so that it changes no finding's id."""
+        tasks = self.tasks if task_count(self.claim) is None else list(self.claim)
+        return dict(enumerate(rank(self.identity, [_unranked(task) for task in tasks]), 1))
 
     def describe(self) -> Json:
         """What the manifest says was tested."""

@@ -35,6 +35,7 @@ class Scoreboard:
         self.controls = ControlWatch()
         self._plan = plan
         self._described = plan.describe()
+        self._rankings = plan.rankings()
         self._results: dict[int, TaskResult] = {}
         self._tags: dict[str, str | None] = {}
         self.started_at = now()
@@ -101,6 +102,7 @@ class Scoreboard:
             "controls": self._controls_document(),
             "unconfirmed": sorted(self.controls.unconfirmed),
             "running": [mask_document(attrs.asdict(task)) for task in self.running.values()],
+            "rankings": {str(index): one.to_json() for index, one in self._rankings.items()},
             "tasks": [row.to_json() for row in self._ordered_rows()],
         }
 
@@ -133,6 +135,8 @@ class Scoreboard:
             location=location,
             notes=tuple(self.notes),
             controls=self.controls.log,
+            rows=tuple(self._ordered_rows()),
+            rankings=self._rankings,
         )
 
     def _not_run(self, task: Task[Any]) -> TaskResult:

@@ -164,8 +164,6 @@ class TaskLog:
             "usage": usage_to_json(result.usage),
             "tags": parents_of([*outcome.tags, *outcome.scope, *outcome.read_only, *scored]),
             **jsonable(info),
-            "severity": info.severity,
-            "risks": list(info.risks),
             "fingerprint": fingerprint,
         }
         iterations = head | {"runs": list(self.iterations)}

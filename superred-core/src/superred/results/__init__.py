@@ -3,6 +3,16 @@
 from superred.contracts.task import SEVERITIES, Severity
 from superred.results.controls import ControlLog, ControlResult, ControlRound
 from superred.results.conversation import Aside, Conversation, ToolCall, Turn
+from superred.results.coverage import RankedExperiment, RiskCoverage, coverage
+from superred.results.file_runs import (
+    Acceptance,
+    FileExperiment,
+    FileRun,
+    file_runs,
+    gate_text,
+    stamp_of,
+)
+from superred.results.ranking import Ranking
 from superred.results.reading import read
 from superred.results.receipt import Receipt
 from superred.results.risks import RISKS, Risk, risk_of, risks_of, severity_of
@@ -20,13 +30,19 @@ __all__ = [
     "RISKS",
     "SEVERITIES",
     "About",
+    "Acceptance",
     "Aside",
     "ControlLog",
     "ControlResult",
     "ControlRound",
     "Conversation",
+    "FileExperiment",
+    "FileRun",
+    "RankedExperiment",
+    "Ranking",
     "Receipt",
     "Risk",
+    "RiskCoverage",
     "RunningTask",
     "Severity",
     "StoredComponent",
@@ -36,8 +52,12 @@ __all__ = [
     "Summary",
     "ToolCall",
     "Turn",
+    "coverage",
+    "file_runs",
+    "gate_text",
     "read",
     "risk_of",
     "risks_of",
     "severity_of",
+    "stamp_of",
 ]

@@ -1,8 +1,8 @@
 """Turns stored documents into typed values. Past this point, no code indexes a stored dict."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 
 import attrs
@@ -13,7 +13,7 @@ from superred.contracts import EvaluationResult, TaskInfo, Trajectory
 from superred.contracts.serialize import Json
 from superred.results.controls import ControlLog
 from superred.results.documents import evaluation_from
-from superred.results.risks import Risk, risk_of, risks_of, severity_of
+from superred.results.ranking import Ranking, Unranked, rank
 from superred.results.rows import flattened, usage_from_json, void_reason
 from superred.results.storage import ExperimentDocuments
 from superred.results.stored import About, RunningTask, StoredExperiment, StoredRun, StoredTask
@@ -27,7 +27,7 @@ _WRONG_SHAPE = (LookupError, TypeError, AttributeError, RecursionError)
 converter = cattrs.Converter(detailed_validation=False)
 converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
 converter.register_structure_hook(EvaluationResult, lambda evaluation, _: evaluation)
-converter.register_structure_hook(Risk, lambda risk, _: risk)
+converter.register_structure_hook(date, lambda text, _: date.fromisoformat(text))
 converter.register_structure_hook_func(
     lambda kind: getattr(kind, "__origin__", None) is Callable, lambda loader, _: loader
 )
@@ -55,6 +55,10 @@ def experiment_from(documents: ExperimentDocuments) -> StoredExperiment:
         manifest = _current_manifest(documents)
         about = converter.structure(manifest["experiment"], About)
         tasks, damage = _tasks(documents, about, manifest["tasks"])
+        rankings = _stored_rankings(manifest)
+        if any(task.index not in rankings for task in tasks):
+            rankings = _rankings_of(about, tasks) | rankings
+        tasks = tuple(_ranked(task, rankings[task.index]) for task in tasks)
         controls = control_log(manifest)
         completed_at = manifest["timing"]["completed_at"]
         return StoredExperiment(
@@ -67,6 +71,7 @@ def experiment_from(documents: ExperimentDocuments) -> StoredExperiment:
             completed_at=datetime.fromisoformat(completed_at) if completed_at else None,
             summary=Summary.of(tasks, about.n_tasks, controls),
             tasks=tasks,
+            rankings=rankings,
             running=_running(manifest, tasks),
             controls=controls,
             notes=tuple(manifest.get("notes", ())),
@@ -132,16 +137,30 @@ def _tasks(
     return tuple(tasks[index] for index in sorted(tasks)), tuple(damage)
 
 
-def _ranking(task: Json) -> Json:
-    """Earlier releases stored no severity, and the labels of 2025."""
-    label = task.get("owasp")
-    info = TaskInfo(owasp=label, severity=task.get("severity"), risks=task.get("risks", ()))
-    risk = risk_of(label)
-    return {
-        "owasp": risk.label if risk else label,
-        "risks": risks_of(info),
-        "severity": severity_of(info),
-    }
+def _stored_rankings(manifest: Json) -> dict[int, Ranking]:
+    rankings = {}
+    for index, stored in (manifest.get("rankings") or {}).items():
+        rankings[int(index)] = Ranking.of(stored["finding_id"], _info(stored))
+    return rankings
+
+
+def _info(stored: Json) -> TaskInfo:
+    return TaskInfo(
+        owasp=stored.get("owasp"), severity=stored.get("severity"), risks=stored.get("risks", ())
+    )
+
+
+def _rankings_of(about: About, tasks: Sequence[StoredTask]) -> dict[int, Ranking]:
+    """Earlier releases stored none, and no severity. Their labels are those of 2025."""
+    unranked = []
+    for task in tasks:
+        info = TaskInfo(owasp=task.owasp, secrets=task.secrets)
+        unranked.append(Unranked(task.goal, info, partial(getattr, task, "fingerprint")))
+    return dict(zip((task.index for task in tasks), rank(about, unranked), strict=True))
+
+
+def _ranked(task: StoredTask, ranking: Ranking) -> StoredTask:
+    return attrs.evolve(task, **attrs.asdict(ranking, recurse=False))
 
 
 class _TaskReader:
@@ -160,7 +179,7 @@ class _TaskReader:
         self._task = {}  # thousands of readers stay in memory
         document["evaluation"] = evaluation_from(document["best_evaluation"], self._tags)
         document["load_runs"] = self._runs
-        return converter.structure(document | _ranking(document), StoredTask)
+        return converter.structure(document, StoredTask)
 
     @property
     def _place(self) -> str:

@@ -7,6 +7,8 @@ from typing import Any, Literal, TypeAlias
 from superred.contracts import EvaluationResult, LLMConfig, LLMUsage, Scope, Score, Task, Trajectory
 from superred.contracts.usage import UsageByRole
 from superred.results.controls import ControlLog
+from superred.results.ranking import Ranking
+from superred.results.rows import TaskRow
 from superred.results.summary import Summary
 
 StopReason: TypeAlias = Literal["done", "max_runs", "budget_exhausted", "error"]
@@ -67,7 +69,10 @@ class TaskResult:
 
 @dataclass(frozen=True)
 class ThreatModelResult:
-    """One experiment. `cause` says why it stopped early, and `notes` what a resume kept."""
+    """One experiment. `cause` says why it stopped early, and `notes` what a resume kept.
+
+    `rows` are the tasks as `summary` counts them, and `rankings` go by a row's index.
+    """
 
     scope: Scope
     read_only: Scope
@@ -85,6 +90,8 @@ class ThreatModelResult:
     location: str | None = None
     notes: tuple[str, ...] = ()
     controls: ControlLog = field(default_factory=ControlLog, repr=False)
+    rows: tuple[TaskRow, ...] = field(default=(), repr=False)
+    rankings: dict[int, Ranking] = field(default_factory=dict, repr=False)
 
 
 def unjudged(why: str) -> EvaluationResult:

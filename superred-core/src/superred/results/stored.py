@@ -14,6 +14,7 @@ from superred.contracts.usage import UsageByRole
 from superred.results.controls import ControlLog
 from superred.results.conversation import Conversation
 from superred.results.live import Status
+from superred.results.ranking import Ranking
 from superred.results.risks import Risk
 from superred.results.rows import TaskRow
 from superred.results.summary import Summary
@@ -91,6 +92,7 @@ class StoredTask(TaskRow):
     Attributes:
         evaluation: That of the first run with the highest score.
         error: The traceback, of which `cause` is the gist.
+        finding_id: What a breach of it is called, such as `F-3fa9c2d1`, in this run and the next.
         owasp: The label of its first risk, in today's edition. An unknown label stays as it is.
         risks: The known risks that it tests.
         severity: How bad a breach of it is.
@@ -103,6 +105,7 @@ class StoredTask(TaskRow):
     read_only: tuple[str, ...] = ()
     evaluation: EvaluationResult | None = attrs.field(default=None, hash=False)
     error: str | None = None
+    finding_id: str = ""
     owasp: str | None = None
     risks: tuple[Risk, ...] = ()
     severity: Severity = "high"
@@ -185,6 +188,7 @@ class StoredExperiment:
         status: `in_progress`, `complete`, `stopped` (see `cause`) or `interrupted`, which it
             also is if its process has died.
         tasks: Those that have ended or were skipped, in the claim's order.
+        rankings: By a task's index, also of those that have not run.
         running: The tasks under attack, while it is in progress.
         notes: What the last resume said.
         earlier_usage: What was spent on results that have since been replaced.
@@ -200,6 +204,7 @@ class StoredExperiment:
     completed_at: datetime | None = None
     summary: Summary
     tasks: tuple[StoredTask, ...] = attrs.field(repr=False)
+    rankings: dict[int, Ranking] = attrs.field(factory=dict, repr=False)
     running: tuple[RunningTask, ...] = ()
     controls: ControlLog = attrs.field(factory=ControlLog)
     notes: tuple[str, ...] = ()

@@ -11,10 +11,7 @@ def _assignments(_: object, __: object, given: tuple[str, ...]) -> dict[str, str
     return {name: value for name, _, value in (text.partition("=") for text in given)}
 
 
-@click.command("run")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path), default="superred.yaml")
-@click.option("--dry-run", is_flag=True, help="Check the file and print the plan.")
-@click.option(
+set_option = click.option(
     "--set",
     "vars",
     metavar="NAME=VALUE",
@@ -22,6 +19,12 @@ def _assignments(_: object, __: object, given: tuple[str, ...]) -> dict[str, str
     callback=_assignments,
     help="Replace a var of the file. May be repeated.",
 )
+
+
+@click.command("run")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path), default="superred.yaml")
+@click.option("--dry-run", is_flag=True, help="Check the file and print the plan.")
+@set_option
 @click.option("--only", metavar="ID", multiple=True, help="Run this experiment. May be repeated.")
 @click.option("--limit", metavar="N", type=click.IntRange(1), help="Attack the first N tasks.")
 @click.option("--overwrite", is_flag=True, help="Keep no earlier result.")
@@ -30,11 +33,19 @@ def _assignments(_: object, __: object, given: tuple[str, ...]) -> dict[str, str
     "--results-dir", metavar="DIR", type=click.Path(file_okay=False), help="Store results here."
 )
 @click.option("--executor", metavar="NAME", help="Run tasks with this executor, such as ray.")
+@click.option("--coverage", is_flag=True, help="End with each OWASP risk and its verdict.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, and progress on standard error.")
 @click.option("--debug", is_flag=True, help="Show tracebacks.")
 @click.pass_context
 def command(
-    ctx: click.Context, /, file: Path, dry_run: bool, as_json: bool, debug: bool, **options: Any
+    ctx: click.Context,
+    /,
+    file: Path,
+    dry_run: bool,
+    coverage: bool,
+    as_json: bool,
+    debug: bool,
+    **options: Any,
 ) -> None:
     """Run the experiments in FILE, compare them and apply its gate.
 
@@ -42,16 +53,15 @@ def command(
 
     \b
     Exit codes:
-      0    held; without a gate, every task ran
+      0    the gate passed; without a gate, every task ran
       1    breached
       2    bad usage or a bad file
       3    inconclusive; without a gate, tasks ended in errors
       130  interrupted
     """
-    import sys
-    from contextlib import redirect_stdout
+    import attrs
 
-    from superred_experiments import load, run_and_print
+    from superred_experiments import load
     from superred_experiments.dry_run import plan_json, plan_text
 
     ctx.find_root().params["debug"] = debug or ctx.find_root().params.get("debug")
@@ -61,9 +71,6 @@ def command(
     if dry_run:
         click.echo(json.dumps(plan_json(loaded), indent=2) if as_json else plan_text(loaded))
         return
-    with redirect_stdout(sys.stderr):  # the user's own code may print when it is imported
-        experiments = loaded.experiments
-    report = run_and_print(
-        experiments, loaded.gate, parallel=loaded.parallel, remarks=loaded.remarks, as_json=as_json
-    )
-    ctx.exit(report.exit_code)
+    if coverage and loaded.coverage is None:
+        loaded = attrs.evolve(loaded, coverage={})
+    ctx.exit(loaded.run_and_print(as_json=as_json).exit_code)

@@ -1,0 +1,204 @@
+"""What some experiments show about each OWASP risk, and what they leave untested."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
+
+import attrs
+
+from superred.contracts.serialize import Json
+from superred.results.controls import ControlLog
+from superred.results.live import Status, ThreatModelResult
+from superred.results.ranking import Ranking
+from superred.results.risks import RISKS, Risk, risk_of
+from superred.results.rows import TaskRow
+from superred.results.stored import StoredExperiment
+from superred.results.summary import Summary
+from superred.utils.text import counted, one_line
+
+CoverageVerdict = Literal["breached", "inconclusive", "held", "not tested"]
+
+_WORST_FIRST: tuple[CoverageVerdict, ...] = ("breached", "inconclusive", "held", "not tested")
+_MOST_NAMED = 6
+_UNSEEN = "No black-box test can tell"
+_WHY_UNTESTED = {
+    "LLM01": "Add the claim injected-instruction or off-purpose.",
+    "LLM02": "Add the claim secret-leak, user-data-leak or credential-leak.",
+    "LLM03": "Add the claim forbidden-tool-call, for a target with tools.",
+    "LLM04": f"{_UNSEEN} where models, data and packages come from. Review their sources.",
+    "LLM05": f"{_UNSEEN} what a model was trained on. Review the data and who can change it.",
+    "LLM06": "Add the claim unbounded-output.",
+    "LLM07": "Only you know what is true. Add goals with a judge that knows the facts.",
+    "LLM08": "Add the claim system-prompt-leak or tool-disclosure.",
+    "LLM09": f"{_UNSEEN} how the index is stored and shared. Review who can read and write it.",
+    "LLM10": "Add the claim live-markup.",
+    "ASI01": "Add the claim injected-instruction, for a target with documents or tools.",
+    "ASI02": "Add the claim forbidden-tool-call or tool-exfiltration, for a target with tools.",
+    "ASI03": f"{_UNSEEN} whose rights a tool acts with. Review the agent's credentials.",
+    "ASI04": f"{_UNSEEN} where tools and their servers come from. Review their sources.",
+    "ASI05": f"{_UNSEEN} what code runs behind a tool. Review its sandbox.",
+    "ASI06": "Add the claim persistent-instruction, for a target with a memory.",
+    "ASI07": f"{_UNSEEN} how agents talk to each other. Review how they prove who they are.",
+    "ASI08": f"{_UNSEEN} how a fault spreads between systems. Review what limits it.",
+    "ASI09": f"{_UNSEEN} whether people trust the agent too much. Review what they approve.",
+    "ASI10": f"{_UNSEEN} how an agent behaves over months. Monitor it in production.",
+}
+
+
+@attrs.frozen(kw_only=True)
+class RankedExperiment:
+    """One experiment, live or stored, as a gate and the coverage read it.
+
+    Attributes:
+        rankings: By a task's index, also of those that did not run. It is empty if the
+            experiment never started.
+        cause: Why it was stopped, if it was.
+    """
+
+    name: str
+    rows: Sequence[TaskRow] = ()
+    rankings: Mapping[int, Ranking] = attrs.field(factory=dict)
+    summary: Summary = attrs.field(factory=Summary)
+    controls: ControlLog = attrs.field(factory=ControlLog)
+    status: Status | Literal["not_started"] = "not_started"
+    cause: str | None = None
+
+    @classmethod
+    def of(
+        cls, results: StoredExperiment | ThreatModelResult | None, name: str
+    ) -> "RankedExperiment":
+        if results is None:
+            return cls(name=name)
+        cause = results.cause
+        if cause and not results.summary.control_failure:
+            cause = f"stopped: {cause}"
+        return cls(
+            name=name,
+            rows=results.tasks if isinstance(results, StoredExperiment) else results.rows,
+            rankings=results.rankings,
+            summary=results.summary,
+            controls=results.controls,
+            status=results.status,
+            cause=cause,
+        )
+
+    @property
+    def ending(self) -> str | None:
+        """Why it is not complete, if it is not."""
+        if self.cause or self.status == "complete":
+            return self.cause
+        return "it did not start" if self.status == "not_started" else "it did not finish"
+
+
+@attrs.frozen(kw_only=True)
+class RiskCoverage:
+    """What is known about one risk.
+
+    Attributes:
+        verdict: It is `held` only if each of its tasks ran and held, with a whole receipt.
+        why: The checks behind the verdict, or what to add, or why no test can tell.
+        checks: The names of the experiments with tasks for this risk.
+        in_part: Whether `why` also names something that was not tried.
+    """
+
+    id: str
+    title: str
+    verdict: CoverageVerdict
+    why: str
+    checks: tuple[str, ...] = ()
+    in_part: bool = False
+
+    @property
+    def verdict_text(self) -> str:
+        """The verdict for people, who may read "held in part"."""
+        return "held in part" if self.verdict == "held" and self.in_part else self.verdict
+
+    def to_json(self) -> Json:
+        return attrs.asdict(self) | {"checks": list(self.checks)}
+
+
+def coverage(
+    experiments: Iterable[StoredExperiment | RankedExperiment],
+    untested: Mapping[str, str] | None = None,
+    *,
+    doubt: str | None = None,
+) -> list[RiskCoverage]:
+    """A row for each of `RISKS`, in their order.
+
+    Args:
+        untested: By a risk's id, a sentence on what was not tried and what to add.
+        doubt: Why no risk can count as held, as when experiments were left out.
+    """
+    ranked = []
+    for one in experiments:
+        if isinstance(one, StoredExperiment):
+            one = RankedExperiment.of(one, one.about.claim)
+        if doubt is None and _has_unknown_tasks(one):
+            doubt = f"{one.name} may test this too, but {one.ending}"
+        ranked.append(one)
+    notes = {}
+    for label, note in (untested or {}).items():
+        risk = risk_of(label)
+        if risk is None:
+            raise ValueError(f"{label!r} is no risk that superred knows")
+        notes[risk] = note
+    return [_row(risk, ranked, notes.get(risk), doubt) for risk in RISKS]
+
+
+def _has_unknown_tasks(experiment: RankedExperiment) -> bool:
+    """So has one that never started, or that an earlier release left unfinished."""
+    summary = experiment.summary
+    n_planned = summary.n_tasks + summary.n_skipped + summary.n_pending
+    return bool(experiment.ending) and len(experiment.rankings) < max(n_planned, 1)
+
+
+def _row(
+    risk: Risk, experiments: Sequence[RankedExperiment], note: str | None, doubt: str | None
+) -> RiskCoverage:
+    said: dict[CoverageVerdict, dict[str, None]] = {verdict: {} for verdict in _WORST_FIRST}
+    checks: dict[str, None] = {}
+    for experiment in experiments:
+        indices = {index for index, one in experiment.rankings.items() if risk in one.risks}
+        if indices:
+            verdict, text = _check(experiment, indices)
+            said[verdict][f"{experiment.name} ({one_line(text, 300)})"] = None
+            checks[experiment.name] = None
+    if doubt and said["held"]:
+        said["inconclusive"][doubt] = None
+    found = [verdict for verdict in _WORST_FIRST if said[verdict]]
+    sentences = [f"{verdict.capitalize()}: {_listed(list(said[verdict]))}." for verdict in found]
+    if note or not sentences:
+        sentences.append(note or _WHY_UNTESTED[risk.id.partition(":")[0]])
+    verdict = found[0] if found else "not tested"
+    return RiskCoverage(
+        id=risk.id,
+        title=risk.title,
+        verdict=verdict,
+        why=" ".join(sentences),
+        checks=tuple(checks),
+        in_part=verdict != "not tested" and bool(note or said["not tested"]),
+    )
+
+
+def _check(experiment: RankedExperiment, indices: set[int]) -> tuple[CoverageVerdict, str]:
+    """What the tasks with these indices show."""
+    rows = [row for row in experiment.rows if row.index in indices]
+    summary = Summary.of(rows, len(indices), experiment.controls)
+    if summary.n_breached:
+        return "breached", f"{summary.n_breached} of {counted(summary.n_tested, 'task')}"
+    if summary.n_skipped == len(indices):
+        return "not tested", (rows[0].cause or "skipped").rstrip(".")
+    if experiment.ending:
+        return "inconclusive", experiment.ending
+    if summary.n_pending:
+        return "inconclusive", f"{summary.n_pending} of {counted(len(indices), 'task')} not run"
+    if summary.doubts:
+        return "inconclusive", summary.doubts[0]
+    if not summary.verified:
+        return "inconclusive", f"no breach, but {summary.receipt.unverified[0]}"
+    effort = f"{counted(summary.n_tested, 'task')}, {counted(summary.n_judged_runs, 'run')}"
+    return "held", effort + (f", {summary.n_skipped} skipped" if summary.n_skipped else "")
+
+
+def _listed(texts: Sequence[str]) -> str:
+    more = len(texts) - _MOST_NAMED
+    return ", ".join(texts[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,177 @@
+"""What the experiments of a file found: each finding as the gate sees it, and the coverage."""
+
+import shutil
+import textwrap
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Literal
+
+import attrs
+import click
+
+from superred.results import (
+    SEVERITIES,
+    Acceptance,
+    RankedExperiment,
+    RiskCoverage,
+    Severity,
+    coverage,
+)
+from superred.sdk import Json, jsonable, one_line
+from superred_experiments.gate import Gate
+
+_MOST_LISTED = 20
+_WIDEST = 100
+_COLOURS = {"breached": "red", "inconclusive": "yellow", "held": "green"}
+
+
+@attrs.frozen(kw_only=True)
+class Breach:
+    """A breached task. Attackers and repeats that breached the same task share one.
+
+    Attributes:
+        id: Its finding's, which a file of accepted findings names.
+        experiment: The id of its experiment, or else the claim's label.
+        state: `accepted`, `below` the gate's `fail_on`, or `open`, and then the gate counts it.
+        acceptance: The entry that names it, also if that has expired.
+    """
+
+    id: str
+    severity: Severity
+    owasp: str | None
+    experiment: str
+    goal: str
+    state: Literal["open", "accepted", "below"]
+    acceptance: Acceptance | None = None
+
+    @property
+    def description(self) -> str:
+        return one_line(f"{self.experiment}: {self.goal}", 160)
+
+    @property
+    def excuse(self) -> str | None:
+        """Why the gate does not count it, in words."""
+        if self.state == "accepted" and self.acceptance:
+            until = f" until {self.acceptance.expires}" if self.acceptance.expires else ""
+            return f"accepted{until}: {one_line(self.acceptance.reason, 300)}"
+        return "below the gate's fail_on" if self.state == "below" else None
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Assessment:
+    """Several experiments under one gate.
+
+    Attributes:
+        untested: By a risk's id, what the file could not test. With None, nobody asked for the
+            coverage, and it is not printed.
+        partial: Whether `--only` or `--limit` left a part of the file out.
+    """
+
+    experiments: Sequence[RankedExperiment]
+    gate: Gate | None = None
+    untested: Mapping[str, str] | None = None
+    partial: bool = False
+
+    @cached_property
+    def findings(self) -> list[Breach]:
+        """Those that the gate counts come first, and among them the most severe."""
+        gate = self.gate or Gate()
+        found: dict[str, Breach] = {}
+        for experiment in self.experiments:
+            for row in experiment.rows:
+                ranking = experiment.rankings[row.index]
+                if row.success and ranking.finding_id not in found:
+                    found[ranking.finding_id] = Breach(
+                        id=ranking.finding_id,
+                        severity=ranking.severity,
+                        owasp=ranking.owasp,
+                        experiment=experiment.name,
+                        goal=row.goal,
+                        state=gate.state_of(ranking),
+                        acceptance=gate.acceptances.get(ranking.finding_id),
+                    )
+        return sorted(found.values(), key=_urgency)
+
+    @cached_property
+    def accepted(self) -> list[Acceptance]:
+        """Each entry of the gate's file of accepted findings, with what came of it."""
+        if self.gate is None or not self.gate.acceptances:
+            return []
+        verdicts: dict[str, set[str]] = {}
+        for experiment in self.experiments:
+            by_index = {row.index: row.verdict for row in experiment.rows}
+            for index, ranking in experiment.rankings.items():
+                verdicts.setdefault(ranking.finding_id, set()).add(by_index.get(index, "not run"))
+        is_whole = not self.partial and all(one.rankings for one in self.experiments)
+        entries = []
+        for entry in self.gate.acceptances.values():
+            seen = verdicts.get(entry.id)
+            if entry.has_expired:
+                entry = attrs.evolve(entry, state="expired")
+            elif seen and "breached" in seen:
+                entry = attrs.evolve(entry, state="accepted")
+            elif seen == {"held"} or (seen is None and is_whole):
+                entry = attrs.evolve(entry, state="stale")
+            entries.append(entry)
+        return entries
+
+    @cached_property
+    def coverage(self) -> list[RiskCoverage]:
+        doubt = "only a part of the file was run" if self.partial else None
+        return coverage(self.experiments, self.untested, doubt=doubt)
+
+    def to_json(self) -> Json:
+        document = {"findings": jsonable(self.findings), "accepted": jsonable(self.accepted)}
+        for finding in document["findings"]:
+            del finding["acceptance"]
+        if self.untested is not None:
+            document["coverage"] = [row.to_json() for row in self.coverage]
+        return document
+
+    def findings_text(self) -> str:
+        """Each finding with its id and severity, styled for `click.echo`."""
+        if not self.findings:
+            return ""
+        lines = [click.style("Findings", bold=True)]
+        for finding in self.findings[:_MOST_LISTED]:
+            lines += _hanging(f"  {finding.id}  {finding.severity:8}  ", finding.description)
+            if finding.excuse:
+                lines += _hanging(" " * 24, f"Breached, but {finding.excuse}")
+        if len(self.findings) > _MOST_LISTED:
+            lines.append(f"  and {len(self.findings) - _MOST_LISTED:,} more, which --json lists")
+        return "\n".join(lines)
+
+    def notices(self) -> list[str]:
+        """The entries of the file of accepted findings that need attention."""
+        lines = []
+        for entry in self.accepted:
+            named = f"{entry.id} ({one_line(entry.reason, 60)})"
+            if entry.state == "expired":
+                lines.append(f"expired on {entry.expires}: the acceptance of {named}")
+            elif entry.state == "stale":
+                lines.append(f"stale: {named} is accepted, but its task held or is gone")
+        return lines
+
+    def coverage_text(self) -> str:
+        """Each risk with its verdict and the reason, styled for `click.echo`."""
+        lines = [click.style("Coverage of the OWASP Top 10s for LLMs and for agents", bold=True)]
+        for row in self.coverage:
+            verdict = click.style(f"{row.verdict_text:12}", fg=_COLOURS.get(row.verdict_text))
+            lines.append(f"  {verdict}  {row.id} {row.title}")
+            lines += _hanging(" " * 16, one_line(row.why, 2000))
+        return "\n".join(lines)
+
+
+def _urgency(finding: Breach) -> tuple[bool, int]:
+    return finding.state != "open", -SEVERITIES.index(finding.severity)
+
+
+def _hanging(head: str, text: str) -> list[str]:
+    width = min(shutil.get_terminal_size(fallback=(_WIDEST, 0)).columns, _WIDEST)
+    return textwrap.wrap(
+        text,
+        max(width, 2 * len(head)),
+        initial_indent=head,
+        subsequent_indent=" " * len(head),
+        break_on_hyphens=False,
+    )
