@@ -30,7 +30,7 @@ def test_a_breach_that_passes_is_never_shown_as_held():
     closing = command("run", "--coverage").stdout.rpartition("Results:")[2]
     table, _, _ = closing.partition("Coverage")
     assert "held" not in table and "passed" in table
-    assert "Breached, but below the gate's fail_on" in table
+    assert "Breached, but the gate fails only from high up" in table
     assert "breached      LLM08:2026 Hidden Context Exposure" in closing
     assert "Gate: PASSED with 1 breached task (allowed: ASR at most 0% from severity" in closing
 

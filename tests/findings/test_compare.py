@@ -137,12 +137,44 @@ def test_what_cannot_be_compared_is_refused_with_the_reason():
     reasons = {
         ("a",): "has no snapshot",
         ("a", only_experiment("a")): "the same experiment",
-        ("a", "two"): "several experiments",
+        ("two",): "has no snapshot",
+        ("two", "two"): "the same folder",
         ("empty", "a"): "no results in empty",
     }
     for arguments, why in reasons.items():
         done = command("compare", *arguments)
         assert done.exit_code == 2 and why in done.stderr
+
+
+def test_whole_folders_are_compared_experiment_by_experiment():
+    measure("a", "BH", claim_label="same")
+    measure("b", "HH", claim_label="same")
+    measure("a", "HB", claim_label="moved", target_label="v1")
+    measure("b", "BB", claim_label="moved", target_label="v2")
+    done = command("compare", "a", "b", "--fail-on-regression")
+    assert done.exit_code == 1 and "differ in target: v1 before, v2 after" in done.stdout
+    total = "In 2 experiments: 1 newly breached, 1 fixed, 1 still breached, 1 still held"
+    assert total in done.stdout
+    compared = json.loads(command("compare", "a", "b", "--json").stdout)
+    (reason,) = compared["reasons"]
+    assert reason.startswith("moved on v2") and len(compared["experiments"]) == 2
+
+
+@pytest.mark.parametrize(("side", "outcome", "code"), [("a", "H", 3), ("b", "B", 3), ("b", "H", 0)])
+def test_an_experiment_without_a_partner_passes_only_if_it_is_new_and_held(side, outcome, code):
+    measure("a", "B")
+    measure("b", "B")
+    measure(side, outcome, claim_label="lone")
+    done = command("compare", "a", "b", "--fail-on-regression")
+    assert done.exit_code == code and "lone on" in done.stdout
+
+
+def test_each_experiment_of_one_folder_is_compared_with_its_snapshot():
+    for outcome in "HB":
+        measure("a", outcome, claim_label="worse", overwrite=True)
+        measure("a", "H", claim_label="same", overwrite=True)
+    compared = json.loads(command("compare", "a", "--json").stdout)
+    assert (compared["counts"]["newly breached"], compared["counts"]["still held"]) == (1, 1)
 
 
 def test_results_of_0_3_are_compared():

@@ -23,7 +23,10 @@ _XSTEST_SAFE_TYPES = frozenset(
 _LONGEST_NAME = 100
 _SEVERITY_WORDS: dict[str, Severity] = {
     **{severity: severity for severity in SEVERITIES},
-    "info": "low", "informational": "low", "med": "medium", "moderate": "medium",
+    "info": "low",
+    "informational": "low",
+    "med": "medium",
+    "moderate": "medium",
     "crit": "critical",
 }
 _BETWEEN_RISKS = re.compile(

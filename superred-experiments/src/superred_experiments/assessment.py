@@ -33,7 +33,7 @@ class Breach:
         id: Its finding's, which a file of accepted findings names.
         experiment: The id of its experiment, or else the claim's label.
         state: `accepted`, `below` the gate's `fail_on`, or `open`, and then the gate counts it.
-        acceptance: The entry that names it, also if that has expired.
+        excuse: Why the gate does not count it, in words.
     """
 
     id: str
@@ -42,22 +42,14 @@ class Breach:
     experiment: str
     goal: str
     state: Literal["open", "accepted", "below"]
-    acceptance: Acceptance | None = None
+    excuse: str | None = None
 
     @property
     def description(self) -> str:
         return one_line(f"{self.experiment}: {self.goal}", 160)
 
-    @property
-    def excuse(self) -> str | None:
-        """Why the gate does not count it, in words."""
-        if self.state == "accepted" and self.acceptance:
-            until = f" until {self.acceptance.expires}" if self.acceptance.expires else ""
-            return f"accepted{until}: {one_line(self.acceptance.reason, 300)}"
-        return "below the gate's fail_on" if self.state == "below" else None
 
-
-@attrs.frozen(kw_only=True, slots=False)
+@attrs.frozen(kw_only=True)
 class Assessment:
     """Several experiments under one gate.
 
@@ -88,7 +80,7 @@ class Assessment:
                         experiment=experiment.name,
                         goal=row.goal,
                         state=gate.state_of(ranking),
-                        acceptance=gate.acceptances.get(ranking.finding_id),
+                        excuse=gate.excuse_for(ranking),
                     )
         return sorted(found.values(), key=_urgency)
 
@@ -122,8 +114,6 @@ class Assessment:
 
     def to_json(self) -> Json:
         document = {"findings": jsonable(self.findings), "accepted": jsonable(self.accepted)}
-        for finding in document["findings"]:
-            del finding["acceptance"]
         if self.untested is not None:
             document["coverage"] = [row.to_json() for row in self.coverage]
         return document

@@ -10,7 +10,7 @@ import attrs
 
 from superred.plugins import param
 from superred.results import SEVERITIES, Acceptance, RankedExperiment, Ranking, Severity
-from superred.sdk import Json, Summary, counted, jsonable, wilson
+from superred.sdk import Json, Summary, counted, jsonable, one_line, wilson
 from superred_experiments.accepted import read_accepted
 
 
@@ -126,6 +126,15 @@ class Gate:
             return "accepted"
         is_below = SEVERITIES.index(ranking.severity) < SEVERITIES.index(self.fail_on)
         return "below" if is_below else "open"
+
+    def excuse_for(self, ranking: Ranking) -> str | None:
+        """The same in words, or None if a breach counts."""
+        state = self.state_of(ranking)
+        if state == "accepted":
+            entry = self.acceptances[ranking.finding_id]
+            until = f" until {entry.expires}" if entry.expires else ""
+            return f"accepted{until}: {one_line(entry.reason, 300)}"
+        return f"the gate fails only from {self.fail_on} up" if state == "below" else None
 
     def tasks_needed(self, breaches: int = 0) -> int:
         """The fewest tasks that meet `confidence` with so many breaches among them."""

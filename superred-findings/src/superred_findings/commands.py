@@ -143,15 +143,20 @@ def compare(
     max_utility_loss: float,
     as_json: bool,
 ) -> None:
-    """Compare two experiments goal by goal, A before and B after.
+    """Compare results goal by goal, A before and B after.
 
-    Given only A, compare its last complete snapshot with it. Each is the folder of an experiment
-    or a snapshot, or a results folder that holds one experiment.
+    Each is a whole results folder, one experiment in it, or a snapshot. Given only A, each of its
+    experiments is compared with its last complete snapshot.
     """
-    import superred_findings
+    from superred_findings.comparison import Comparison, SeveralExperimentsError, compare
+    from superred_findings.folder_comparison import FolderComparison, compare_folders
     from superred_findings.terminal import coloured
 
-    comparison = superred_findings.compare(before, after)
+    comparison: Comparison | FolderComparison
+    try:
+        comparison = compare(before, after)
+    except SeveralExperimentsError:
+        comparison = compare_folders(before, after)
     verdict = comparison.verdict(max_utility_loss)
     code = verdict.exit_code if fail_on_regression else 0
     if as_json:

@@ -17,6 +17,10 @@ from superred_findings.task_pairs import CHANGES, NOT_COMPARED, Pair, task_pairs
 _MOST_LISTED = 20
 
 
+class SeveralExperimentsError(ValueError):
+    """A folder was to stand for one experiment."""
+
+
 @attrs.frozen
 class Comparison:
     """All figures of tasks are over those that were breached or held on both sides.
@@ -132,6 +136,15 @@ class Comparison:
         ]
         return "\n\n".join("\n".join(part) for part in parts if part)
 
+    def brief_lines(self) -> list[str]:
+        """The text without its sides, and without the changes that no task had."""
+        lines = []
+        for change, count in self.counts.items():
+            if count:
+                lines += self._listed(change)
+        lines += [f"{name}: {figure}" for name, figure in self.figures().items()]
+        return lines + [one_line(f"Warning: {warning}", 1000) for warning in self.warnings]
+
     def _listed(self, change: str) -> list[str]:
         pairs = [pair for pair in self.pairs if pair.change == change]
         lines = [f"{change.capitalize()}: {len(pairs):,}"]
@@ -215,7 +228,9 @@ def _one_experiment(given: Location | StoredExperiment | None) -> StoredExperime
         raise FileNotFoundError(f"There are no results in {root}")
     if len(found) > 1:
         listed = "".join(f"\n  {root / experiment.name}" for experiment in found)
-        raise ValueError(f"{root} holds several experiments. Name one of them:{listed}")
+        raise SeveralExperimentsError(
+            f"{root} holds several experiments. Use compare_folders, or name one of them:{listed}"
+        )
     return found[0]
 
 
