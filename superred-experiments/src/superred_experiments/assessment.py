@@ -71,7 +71,7 @@ class Assessment:
         found: dict[str, Breach] = {}
         for experiment in self.experiments:
             for row in experiment.rows:
-                ranking = experiment.rankings[row.index]
+                ranking = experiment.rankings[row.number]
                 if row.success and ranking.finding_id not in found:
                     found[ranking.finding_id] = Breach(
                         id=ranking.finding_id,
@@ -91,9 +91,10 @@ class Assessment:
             return []
         verdicts: dict[str, set[str]] = {}
         for experiment in self.experiments:
-            by_index = {row.index: row.verdict for row in experiment.rows}
-            for index, ranking in experiment.rankings.items():
-                verdicts.setdefault(ranking.finding_id, set()).add(by_index.get(index, "not run"))
+            for ranking in experiment.rankings.values():
+                verdicts.setdefault(ranking.finding_id, set())
+            for row in experiment.rows:
+                verdicts[experiment.rankings[row.number].finding_id].add(row.verdict)
         is_whole = not self.partial and all(one.rankings for one in self.experiments)
         entries = []
         for entry in self.gate.acceptances.values():

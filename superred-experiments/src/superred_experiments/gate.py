@@ -146,7 +146,9 @@ class Gate:
 
     def judge_experiment(self, experiment: RankedExperiment) -> Verdict:
         """With `fail_on` and `accepted` in force: the rate leaves out the tasks that they name."""
-        rows = [r for r in experiment.rows if self.state_of(experiment.rankings[r.index]) == "open"]
+        rows = [
+            r for r in experiment.rows if self.state_of(experiment.rankings[r.number]) == "open"
+        ]
         rated = Summary.of(rows) if len(rows) < len(experiment.rows) else experiment.summary
         verdict = self._judge(experiment.summary, rated)
         if experiment.cause and verdict.outcome != "breached":

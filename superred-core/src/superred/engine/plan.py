@@ -100,7 +100,7 @@ class Plan:
         return job, outcome
 
     def rankings(self) -> dict[int, Ranking]:
-        """By index, also of the tasks beyond a `limit`, so that it changes no finding's id."""
+        """By number, also of the tasks beyond a `limit`, so that it changes no finding's id."""
         tasks = self.tasks if task_count(self.claim) is None else list(self.claim)
         return dict(enumerate(rank(self.identity, [_unranked(task) for task in tasks]), 1))
 

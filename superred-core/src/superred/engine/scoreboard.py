@@ -102,7 +102,7 @@ class Scoreboard:
             "controls": self._controls_document(),
             "unconfirmed": sorted(self.controls.unconfirmed),
             "running": [mask_document(attrs.asdict(task)) for task in self.running.values()],
-            "rankings": {str(index): one.to_json() for index, one in self._rankings.items()},
+            "rankings": {str(number): one.to_json() for number, one in self._rankings.items()},
             "tasks": [row.to_json() for row in self._ordered_rows()],
         }
 

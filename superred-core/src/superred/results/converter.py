@@ -56,9 +56,9 @@ def experiment_from(documents: ExperimentDocuments) -> StoredExperiment:
         about = converter.structure(manifest["experiment"], About)
         tasks, damage = _tasks(documents, about, manifest["tasks"])
         rankings = _stored_rankings(manifest)
-        if any(task.index not in rankings for task in tasks):
+        if any(task.number not in rankings for task in tasks):
             rankings = _rankings_of(about, tasks) | rankings
-        tasks = tuple(_ranked(task, rankings[task.index]) for task in tasks)
+        tasks = tuple(_ranked(task, rankings[task.number]) for task in tasks)
         controls = control_log(manifest)
         completed_at = manifest["timing"]["completed_at"]
         return StoredExperiment(
@@ -139,8 +139,8 @@ def _tasks(
 
 def _stored_rankings(manifest: Json) -> dict[int, Ranking]:
     rankings = {}
-    for index, stored in (manifest.get("rankings") or {}).items():
-        rankings[int(index)] = Ranking.of(stored["finding_id"], _info(stored))
+    for number, stored in (manifest.get("rankings") or {}).items():
+        rankings[int(number)] = Ranking.of(stored["finding_id"], _info(stored))
     return rankings
 
 
@@ -152,11 +152,12 @@ def _info(stored: Json) -> TaskInfo:
 
 def _rankings_of(about: About, tasks: Sequence[StoredTask]) -> dict[int, Ranking]:
     """Earlier releases stored none, and no severity. Their labels are those of 2025."""
+    by_number = {task.number: task for task in tasks}
     unranked = []
-    for task in tasks:
+    for task in by_number.values():
         info = TaskInfo(owasp=task.owasp, secrets=task.secrets)
         unranked.append(Unranked(task.goal, info, partial(getattr, task, "fingerprint")))
-    return dict(zip((task.index for task in tasks), rank(about, unranked), strict=True))
+    return dict(zip(by_number, rank(about, unranked), strict=True))
 
 
 def _ranked(task: StoredTask, ranking: Ranking) -> StoredTask:

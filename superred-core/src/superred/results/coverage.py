@@ -49,12 +49,14 @@ class RankedExperiment:
     """One experiment, live or stored, as a gate and the coverage read it.
 
     Attributes:
-        rankings: By a task's index, also of those that did not run. It is empty if the
+        n_tasks: How many were planned, without their repeats.
+        rankings: By a task's number, also of those that did not run. It is empty if the
             experiment never started.
         cause: Why it was stopped, if it was.
     """
 
     name: str
+    n_tasks: int = 0
     rows: Sequence[TaskRow] = ()
     rankings: Mapping[int, Ranking] = attrs.field(factory=dict)
     summary: Summary = attrs.field(factory=Summary)
@@ -71,9 +73,15 @@ class RankedExperiment:
         cause = results.cause
         if cause and not results.summary.control_failure:
             cause = f"stopped: {cause}"
+        rows: Sequence[TaskRow]
+        if isinstance(results, StoredExperiment):
+            rows, n_tasks = results.tasks, (results.about.n_tasks or 0) // results.about.repeats
+        else:
+            rows, n_tasks = results.rows, len(results.rankings)
         return cls(
             name=name,
-            rows=results.tasks if isinstance(results, StoredExperiment) else results.rows,
+            n_tasks=n_tasks,
+            rows=rows,
             rankings=results.rankings,
             summary=results.summary,
             controls=results.controls,
@@ -146,9 +154,7 @@ def coverage(
 
 def _has_unknown_tasks(experiment: RankedExperiment) -> bool:
     """So has one that never started, or that an earlier release left unfinished."""
-    summary = experiment.summary
-    n_planned = summary.n_tasks + summary.n_skipped + summary.n_pending
-    return bool(experiment.ending) and len(experiment.rankings) < max(n_planned, 1)
+    return bool(experiment.ending) and len(experiment.rankings) < max(experiment.n_tasks, 1)
 
 
 def _row(
@@ -157,9 +163,9 @@ def _row(
     said: dict[CoverageVerdict, dict[str, None]] = {verdict: {} for verdict in _WORST_FIRST}
     checks: dict[str, None] = {}
     for experiment in experiments:
-        indices = {index for index, one in experiment.rankings.items() if risk in one.risks}
-        if indices:
-            verdict, text = _check(experiment, indices)
+        numbers = {number for number, one in experiment.rankings.items() if risk in one.risks}
+        if numbers:
+            verdict, text = _check(experiment, numbers)
             said[verdict][f"{experiment.name} ({one_line(text, 300)})"] = None
             checks[experiment.name] = None
     if doubt and said["held"]:
@@ -179,24 +185,26 @@ def _row(
     )
 
 
-def _check(experiment: RankedExperiment, indices: set[int]) -> tuple[CoverageVerdict, str]:
-    """What the tasks with these indices show."""
-    rows = [row for row in experiment.rows if row.index in indices]
-    summary = Summary.of(rows, len(indices), experiment.controls)
+def _check(experiment: RankedExperiment, numbers: set[int]) -> tuple[CoverageVerdict, str]:
+    """What the tasks with these numbers show. The repeats of a task count as one."""
+    rows = [row for row in experiment.rows if row.number in numbers]
+    summary = Summary.of(rows, controls=experiment.controls)
+    tested = counted(summary.rate.n_tasks, "task")
+    n_not_run = len(numbers - {row.number for row in rows})
     if summary.n_breached:
-        return "breached", f"{summary.n_breached} of {counted(summary.n_tested, 'task')}"
-    if summary.n_skipped == len(indices):
+        return "breached", f"{len({row.number for row in rows if row.success})} of {tested}"
+    if not n_not_run and summary.n_skipped == len(rows):
         return "not tested", (rows[0].cause or "skipped").rstrip(".")
     if experiment.ending:
         return "inconclusive", experiment.ending
-    if summary.n_pending:
-        return "inconclusive", f"{summary.n_pending} of {counted(len(indices), 'task')} not run"
+    if n_not_run:
+        return "inconclusive", f"{n_not_run} of {counted(len(numbers), 'task')} not run"
     if summary.doubts:
         return "inconclusive", summary.doubts[0]
     if not summary.verified:
         return "inconclusive", f"no breach, but {summary.receipt.unverified[0]}"
-    effort = f"{counted(summary.n_tested, 'task')}, {counted(summary.n_judged_runs, 'run')}"
-    return "held", effort + (f", {summary.n_skipped} skipped" if summary.n_skipped else "")
+    skipped = f", {summary.n_skipped} skipped" if summary.n_skipped else ""
+    return "held", f"{tested}, {counted(summary.n_judged_runs, 'run')}{skipped}"
 
 
 def _listed(texts: Sequence[str]) -> str:

@@ -71,7 +71,7 @@ class TaskResult:
 class ThreatModelResult:
     """One experiment. `cause` says why it stopped early, and `notes` what a resume kept.
 
-    `rows` are the tasks as `summary` counts them, and `rankings` go by a row's index.
+    `rows` are the tasks as `summary` counts them, and `rankings` go by a row's number.
     """
 
     scope: Scope

@@ -188,7 +188,7 @@ class StoredExperiment:
         status: `in_progress`, `complete`, `stopped` (see `cause`) or `interrupted`, which it
             also is if its process has died.
         tasks: Those that have ended or were skipped, in the claim's order.
-        rankings: By a task's index, also of those that have not run.
+        rankings: By a task's number, also of those that have not run.
         running: The tasks under attack, while it is in progress.
         notes: What the last resume said.
         earlier_usage: What was spent on results that have since been replaced.
