@@ -6,17 +6,20 @@ import asyncio
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from superred.contracts.event import Event, EventResponse
 
 
-def call_on(loop: asyncio.AbstractEventLoop, action: Callable[[], object]) -> None:
+def call_on(
+    loop: asyncio.AbstractEventLoop, action: Callable[..., object], *arguments: object
+) -> None:
     """Do `action` in the loop's thread: at once if that is this thread."""
     if asyncio._get_running_loop() is loop:
-        action()
+        action(*arguments)
     else:
         with suppress(RuntimeError):  # the loop is closed, so nobody waits
-            loop.call_soon_threadsafe(action)
+            loop.call_soon_threadsafe(action, *arguments)
 
 
 class EventEnvelope:
@@ -39,18 +42,24 @@ class EventEnvelope:
             )
             self.reject(error)
             raise error
-        if not self._settle(lambda: self._future.set_result(response)):
+        if not self._unanswered.acquire(False):
             raise RuntimeError("This event was already responded to")
+        call_on(self._loop, _settle, self._future, response)
 
     def reject(self, error: BaseException) -> None:
         """Make the sender raise `error`, unless it has its answer."""
-        self._settle(lambda: self._future.set_exception(error))
+        if self._unanswered.acquire(False):
+            call_on(self._loop, _fail, self._future, error)
 
-    def _settle(self, outcome: Callable[[], None]) -> bool:
-        first = self._unanswered.acquire(blocking=False)
-        if first:
-            call_on(self._loop, lambda: None if self._future.done() else outcome())
-        return first
+
+def _settle(future: asyncio.Future[Any], result: object) -> None:
+    if not future.done():
+        future.set_result(result)
+
+
+def _fail(future: asyncio.Future[Any], error: BaseException) -> None:
+    if not future.done():
+        future.set_exception(error)
 
 
 class EventChannel:
@@ -99,16 +108,15 @@ class EventChannel:
     def close(self) -> None:
         was_open, self._closed = not self._closed, True
         if was_open and self._loop is not None:
-            call_on(self._loop, lambda: self._queue.put_nowait(None))
+            call_on(self._loop, self._queue.put_nowait, None)
 
     def set_error(self, exc: BaseException) -> None:
         """Fail the sends that wait, and all later ones. The first error stays."""
         if self._error is None:
             self._error = exc
             if self._loop is not None:
-                call_on(self._loop, lambda: self._fail_waiting(exc))
+                call_on(self._loop, self._fail_waiting, exc)
 
     def _fail_waiting(self, error: BaseException) -> None:
         for future in self._waiting:
-            if not future.done():
-                future.set_exception(error)
+            _fail(future, error)

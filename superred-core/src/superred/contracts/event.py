@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import os
-import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -17,7 +16,9 @@ if hasattr(os, "register_at_fork"):
 
 
 def _new_id() -> str:
-    return str(uuid.UUID(int=_random.getrandbits(128), version=4))
+    """A UUID of version 4."""
+    digits = _random.randbytes(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}"
 
 
 @dataclass(frozen=True, kw_only=True)

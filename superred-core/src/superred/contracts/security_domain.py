@@ -28,11 +28,14 @@ Scope: TypeAlias = frozenset[SecurityDomainTag]
 
 def scope_includes(scope: Scope, tag: SecurityDomainTag) -> bool:
     """Whether `tag` or one of its ancestors is in `scope`."""
-    return any(granted.includes(tag) for granted in scope)
+    for granted in scope:  # noqa: SIM110 - this runs for each event, and `any` is slower
+        if granted.includes(tag):
+            return True
+    return False
 
 
 def check_tag(tag: object) -> None:
-    if not isinstance(tag, SecurityDomainTag | None):
+    if tag is not None and not isinstance(tag, SecurityDomainTag):
         raise TypeError(f"security_domain must be a SecurityDomainTag, not {tag!r}")
 
 

@@ -19,6 +19,7 @@ from superred.utils.text import encodable
 Json: TypeAlias = dict[str, Any]
 
 _MAX_DEPTH = 64
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
 
 
 def jsonable(value: object) -> Any:
@@ -43,18 +44,20 @@ def frozen_copy(value: object) -> Any:
 
 def digest(value: object) -> str:
     """Sixteen hex digits that change when `value` does."""
-    text = json.dumps(jsonable(value), sort_keys=True)
+    text = _sorted_json(jsonable(value))
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _convert(value: Any, enclosing: tuple[int, ...]) -> Any:
     if type(value) is str:  # most are, so they go first
         return encodable(value)
+    if value is None:
+        return None
     if isinstance(value, enum.Enum):
         return _convert(value.value, enclosing)
     if isinstance(value, str):
         return encodable(value)
-    if value is None or isinstance(value, int):
+    if isinstance(value, int):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)

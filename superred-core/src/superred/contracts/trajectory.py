@@ -19,6 +19,7 @@ _UNCHANGING = (
     *(str, int, float, bytes, type(None), datetime),
     *(SecurityDomainTag, Controllable, Observable, EvaluationResult),
 )
+_UNCHANGING_EXACTLY = frozenset(_UNCHANGING)  # quicker to ask
 
 
 def get_domain(item: TrajectoryItem) -> SecurityDomainTag | None:
@@ -43,7 +44,7 @@ def detached(item: _Item) -> _Item:
     """The item as it is now, sharing no mutable content with the original."""
     copies: dict[str, Any] = {}
     for name, value in vars(item).items():
-        if not isinstance(value, _UNCHANGING):
+        if type(value) not in _UNCHANGING_EXACTLY and not isinstance(value, _UNCHANGING):
             duplicate = detached(value) if isinstance(value, Event) else frozen_copy(value)
             if duplicate is not value:
                 copies[name] = duplicate

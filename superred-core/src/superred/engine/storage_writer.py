@@ -1,10 +1,12 @@
 """Writes one experiment to its storage, in order and off the event loop."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from superred.contracts import Trajectory
 from superred.contracts.serialize import Json
@@ -14,6 +16,20 @@ from superred.results.identity import ExperimentMeta
 from superred.results.storage import Prior, RevisableStorage, Storage, StorageError
 from superred.utils.credentials import mask_document
 from superred.utils.text import describe_error
+
+
+class _Run(NamedTuple):
+    task_index: int
+    number: int
+    trajectory: Trajectory
+    ours: Sequence[str]
+
+
+class _Batch(NamedTuple):
+    """Runs whose writing has not begun, so that more can join them."""
+
+    runs: list[_Run]
+    written: "Future[None]"
 
 
 class StorageWriter:
@@ -26,8 +42,11 @@ class StorageWriter:
         self._on_failure = on_failure
         self._thread = ThreadPoolExecutor(1, "superred-storage")
         self._closed = False
+        self._batch: _Batch | None = None
+        self._lock = threading.Lock()
 
     def _submit(self, work: Callable[[Storage], Any]) -> "Future[Any]":
+        self._batch = None  # no later run may overtake this work
         if self._storage is None or self._closed:
             nothing: Future[Any] = Future()
             nothing.set_result(None)
@@ -69,12 +88,23 @@ class StorageWriter:
     def save_run(
         self, index: int, run_number: int, trajectory: Trajectory, ours: Sequence[str]
     ) -> "Future[None]":
-        def work(storage: Storage) -> None:
-            storage.save_run(
-                index, mask_document(trajectory_document(run_number, trajectory), ours)
-            )
+        """Runs that end while the thread is busy are handed to it together, which costs less."""
+        run = _Run(index, run_number, trajectory, ours)
+        with self._lock:
+            batch = self._batch
+            if batch is not None and not batch.written.done():
+                batch.runs.append(run)
+                return batch.written
+            runs = [run]
+            written = self._submit(partial(self._save_runs, runs))
+            self._batch = _Batch(runs, written)
+            return written
 
-        return self._submit(work)
+    def _save_runs(self, runs: list[_Run], storage: Storage) -> None:
+        with self._lock:
+            self._batch = None
+        for index, number, trajectory, ours in runs:
+            storage.save_run(index, mask_document(trajectory_document(number, trajectory), ours))
 
     async def save_task(self, task: Json, iterations: Json) -> None:
         await self._finish(lambda storage: storage.save_task(task, iterations))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
@@ -146,7 +146,7 @@ class _Reader:
         self._turns: list[Turn] = []
         self._asides: list[Aside] = []
         self._injected: set[str] = set()
-        self._declined: Counter[str] = Counter()
+        self._declined: defaultdict[str, int] = defaultdict(int)
         self._catalog: Any = None
         self._reply_offered = False
         self._shows_calls = False
@@ -304,7 +304,7 @@ def _as_call(content: Any) -> ToolCall | None:
 
 def _text(content: object) -> str:
     """The text of the stored form, so that a run reads the same from disk."""
-    return as_text(jsonable(content))
+    return "" if content is None else as_text(jsonable(content))
 
 
 def leaves(value: object) -> Iterator[str]:

@@ -7,7 +7,7 @@ which are read back and replayed, so it leaves alone what might be ordinary text
 import os
 import re
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
@@ -62,6 +62,8 @@ _URL_LOGIN = re.compile(r"://([^\s/@:]{0,200})(?::([^\s/@]{0,500}))?@")
 _AFTER_A_SCHEME = re.compile(r"[\w-]+ +(\S+)")
 _PLACEHOLDER = re.compile(r"\{\{ *\w+ *\}\}")
 _COOKIE_VALUE = re.compile(r"(?:^|; *)[\w.-]+=([^\s;=][^\s;]*)")
+
+_TEXTLESS = frozenset({type(None), bool, int, float})
 
 _known = KnownValues()
 
@@ -255,17 +257,23 @@ def _shaped_like_keys(text: str, ours: Iterable[str]) -> set[str]:
     for hint, shape in _KEY_SHAPES.items():
         if hint in text:
             keys.update(filter(looks_random, shape.findall(text)))
-    keys = {key for key in keys if REFERENCE_START not in key}
     if keys:
+        keys = {key for key in keys if REFERENCE_START not in key}
         supplied = "\0".join(ours)
         keys -= {key for key in sorted(keys)[:_MOST_KEYS] if key in supplied}
     return keys
 
 
 def _remember_environment() -> None:
+    # Going through os.environ decodes each name, while its own dict is quick to compare.
+    variables = getattr(os.environ, "_data", os.environ)
+    if variables == _known.environment:
+        return
+    read = dict(variables)
     for name in os.environ:
         if _speaks_of_a_credential(name):
             _remember_variable(name, os.environ.get(name, ""))
+    _known.environment = read
 
 
 def _remember_variable(name: str, value: str) -> None:
@@ -276,17 +284,22 @@ def _remember_variable(name: str, value: str) -> None:
         remember(value)
 
 
-def _texts(value: Any) -> Iterator[str]:
-    waiting = [value]
-    while waiting:
-        item = waiting.pop()
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, dict):
-            waiting.extend(item)
-            waiting.extend(item.values())
-        elif isinstance(item, list | tuple):
-            waiting.extend(item)
+def _texts(value: Any) -> list[str]:
+    texts: list[str] = []
+    keys: set[Any] = set()
+    containers: list[Iterable[Any]] = [[value]]
+    for container in containers:  # which grows meanwhile
+        for item in container:
+            if type(item) in _TEXTLESS:
+                continue
+            if isinstance(item, str):
+                texts.append(item)
+            elif isinstance(item, dict):
+                containers.append(item.values())
+                keys.update(item)
+            elif isinstance(item, list | tuple):
+                containers.append(item)
+    return texts + [key for key in keys if isinstance(key, str)]
 
 
 def _map_texts(value: Any, change: Callable[[str], str]) -> Any:

@@ -64,6 +64,7 @@ class KnownValues:
 
     def __init__(self) -> None:
         self.certain: list[str] = []  # in the order in which they became so
+        self.environment: object = None  # as it was when its credentials were last added
         self._values: dict[str, KnownValue] = {}
         self._by_key: dict[str, list[str]] = {}
         self._without_key: list[str] = []
@@ -100,6 +101,8 @@ class KnownValues:
 
     def within(self, text: str) -> list[KnownValue]:
         """Those that `text` holds, the longest first, since one may be part of another."""
+        if not self._values:
+            return []
         with self._lock:
             candidates = [self._values[known] for known in self._without_key]
             for key in self._keys_in(text):
