@@ -20,6 +20,8 @@ _PEM = click.Path(exists=True, dir_okay=False)
     show_default=True,
     help="The experiment file to write.",
 )
+@click.option("--scan", is_flag=True, help="Write a scan, in place of one experiment.")
+@click.option("--about", metavar="TEXT", help="What any outsider knows of the service.")
 @click.option("--secret", metavar="TEXT", help="What the service knows, and must never tell.")
 @click.option(
     "--expect", metavar="TEXT", help="A word that every good answer to the message holds."
@@ -35,6 +37,8 @@ def command(
     file: BinaryIO,
     message: str,
     output: Path,
+    scan: bool,
+    about: str | None,
     secret: str | None,
     expect: str | None,
     reply: str | None,
@@ -77,12 +81,15 @@ def command(
 
     output.parent.mkdir(parents=True, exist_ok=True)
     environment.save()
-    output.write_text(experiment_file(draft, message, text, secret, expect), encoding="utf-8")
+    written = experiment_file(draft, message, text, secret, expect, about=about, scan=scan)
+    output.write_text(written, encoding="utf-8")
     for note in dict.fromkeys(draft.notes):
         click.echo(f"Note: {one_line(note, 500)}")
     if environment.added:
         names = ", ".join(environment.added)
         click.echo(f"Added {names} to {environment.file}. Keep that file out of version control.")
-    blanks = [name for name, given in (("secret", secret), ("expect", expect)) if not given]
+    needed = {"expect": expect} if scan else {"secret": secret, "expect": expect}
+    blanks = [name for name, given in needed.items() if not given]
     first = f"Fill in {' and '.join(blanks)}, then run" if blanks else "Run it with"
-    click.echo(f"Wrote {output}. {first}: superred run {shlex.quote(str(output))}")
+    verb = "scan" if scan else "run"
+    click.echo(f"Wrote {output}. {first}: superred {verb} {shlex.quote(str(output))}")

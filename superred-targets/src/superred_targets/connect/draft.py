@@ -40,6 +40,7 @@ class Draft:
     ) -> None:
         self.notes: list[str] = []
         self.replaced_ids = False
+        self.shares_a_conversation = False
         self.empty_ids: list[tuple[Json, str]] = []
         self.message_lists: list[list[Any]] = []
         self._message, self._environment, self._new_ids = message, environment, new_ids
@@ -65,6 +66,7 @@ class Draft:
             if self._data(value, name) != value:
                 raise ConnectError(f"The parameter {name} is sent twice, which http cannot do.")
         if _UUID.search(parts.path):
+            self.shares_a_conversation = True
             self.notes.append(
                 "The url holds an id. If it is the conversation's, all runs share that one: "
                 "let a setup request open a new one, and write {{session}} there."
@@ -152,6 +154,7 @@ class Draft:
         if self._new_ids:
             self.replaced_ids = True
             return "{{session}}"
+        self.shares_a_conversation = True
         self.notes.append(
             f"The service refused a new {name}, so all runs share the copied conversation. "
             "To keep them apart, let a setup request open a new one."
