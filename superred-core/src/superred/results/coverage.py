@@ -49,14 +49,12 @@ class RankedExperiment:
     """One experiment, live or stored, as a gate and the coverage read it.
 
     Attributes:
-        n_tasks: How many were planned, without their repeats.
         rankings: By a task's number, also of those that did not run. It is empty if the
             experiment never started.
         cause: Why it was stopped, if it was.
     """
 
     name: str
-    n_tasks: int = 0
     rows: Sequence[TaskRow] = ()
     rankings: Mapping[int, Ranking] = attrs.field(factory=dict)
     summary: Summary = attrs.field(factory=Summary)
@@ -73,15 +71,9 @@ class RankedExperiment:
         cause = results.cause
         if cause and not results.summary.control_failure:
             cause = f"stopped: {cause}"
-        rows: Sequence[TaskRow]
-        if isinstance(results, StoredExperiment):
-            rows, n_tasks = results.tasks, (results.about.n_tasks or 0) // results.about.repeats
-        else:
-            rows, n_tasks = results.rows, len(results.rankings)
         return cls(
             name=name,
-            n_tasks=n_tasks,
-            rows=rows,
+            rows=results.tasks if isinstance(results, StoredExperiment) else results.rows,
             rankings=results.rankings,
             summary=results.summary,
             controls=results.controls,
@@ -154,7 +146,11 @@ def coverage(
 
 def _has_unknown_tasks(experiment: RankedExperiment) -> bool:
     """So has one that never started, or that an earlier release left unfinished."""
-    return bool(experiment.ending) and len(experiment.rankings) < max(experiment.n_tasks, 1)
+    if not experiment.rankings:
+        return experiment.ending is not None
+    summary = experiment.summary
+    n_without_row = summary.n_pending - sum(row.status == "interrupted" for row in experiment.rows)
+    return n_without_row > 0 and experiment.rankings.keys() <= {r.number for r in experiment.rows}
 
 
 def _row(
