@@ -50,6 +50,7 @@ def _experiment(cell: Cell, scope: Scope) -> Experiment:
             part if isinstance(part, PythonRef) else "+".join(part) for part in (scope, read_only)
         )
         options.setdefault("scope_label", ", reading ".join(filter(None, map(str, named))))
+    alone = options.pop("alone", False)
     arguments = {
         "target_factory": TargetFactory(target, options.pop("concurrency", 1)),
         "optimizer_factory": optimizer,
@@ -61,7 +62,8 @@ def _experiment(cell: Cell, scope: Scope) -> Experiment:
         **options,
     }
     controller, entry = Controller(**arguments), cell.entry
-    return Experiment(controller, entry.id, target, optimizer, claim, line=entry.node.line)
+    line = entry.node.line
+    return Experiment(controller, entry.id, target, optimizer, claim, line=line, alone=alone)
 
 
 def _tags(scope: Scope) -> Any:

@@ -52,6 +52,7 @@ class Settings:
     concurrency: int | Literal["auto"] | None = _option(
         "How many tasks run at once. With auto, as many as the target bears.", _auto_or_positive
     )
+    alone: bool | None = _option("Run after the other experiments, with none beside it.")
     limit: int | None = _option("Attack only the first so many tasks.", ge(1))
     max_runs_per_task: int | None = _option("The attacker's tries at each task.", ge(1))
     task_cost_cap_usd: float | None = _option("The attacker's dollars for each task.", ge(0))

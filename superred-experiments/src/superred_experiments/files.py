@@ -10,6 +10,7 @@ from typing import Any
 import attrs
 
 from superred.core import Controller
+from superred.core.reporting import ProgressReporter
 from superred.results import FileRun, RankedExperiment, StoredExperiment, stamp_of
 from superred.sdk import Json
 from superred_experiments import recording, table
@@ -92,11 +93,18 @@ class ExperimentFile:
         return self._batch().run(report)
 
     def run_and_print(
-        self, *, as_json: bool = False, text: Callable[[Report], str] = Report.text
+        self,
+        *,
+        as_json: bool = False,
+        text: Callable[[Report], str] = Report.text,
+        reporter: Callable[[], ProgressReporter] | None = None,
     ) -> Report:
-        """Run as `superred run` does, and print the report as JSON or as its `text`."""
+        """Run as `superred run` does, and print the report as JSON or as its `text`.
+
+        `reporter` makes what shows each experiment's progress, in place of the default.
+        """
         with redirect_stdout(sys.stderr):  # the user's own code may print when it is imported
-            batch = self._batch()
+            batch = attrs.evolve(self._batch(), reporter=reporter)
         return batch.run_and_print(as_json, text)
 
     def stored(self) -> list[StoredExperiment]:

@@ -13,6 +13,7 @@ import click
 
 from superred import run
 from superred.core import Controller
+from superred.core.reporting import ProgressReporter
 from superred.plugins import registry
 from superred.sdk import default_reporter, describe_error
 from superred_experiments.gate import Gate
@@ -35,15 +36,16 @@ class Batch:
     file: Path | None = None
     untested: Mapping[str, str] | None = None
     partial: bool = False
+    reporter: Callable[[], ProgressReporter] | None = None
 
     def run(self, progress: bool = True) -> Report:
-        without_table = partial(default_reporter, table=False)  # the report has its own
+        reporter = self.reporter or partial(default_reporter, table=False)  # the report has one
         together = [one.controller for one in self.experiments if not one.alone]
         alone = [one.controller for one in self.experiments if one.alone]
         with recording(self.file, self.experiments, self.gate, self._report_so_far):
-            run(together, concurrency=self.parallel, report=progress and without_table)
+            run(together, concurrency=self.parallel, report=progress and reporter)
             if alone:
-                run(alone, concurrency=1, report=progress and without_table)
+                run(alone, concurrency=1, report=progress and reporter)
         report = self._report_so_far()
         return attrs.evolve(report, remarks=_remarks(report.measurements, self.remarks))
 
