@@ -54,6 +54,14 @@ async def test_resources_that_this_machine_lacks_are_refused(ray):
     assert not ray.is_initialized()
 
 
+async def test_a_local_ray_is_on_loopback_and_has_no_server_that_asks_for_cloud_metadata(ray):
+    from superred_ray.cluster import connected
+
+    async with connected("local"):
+        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+        assert "dashboard" not in ray._private.worker._global_node.all_processes
+
+
 async def test_an_address_where_nothing_listens_is_named():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

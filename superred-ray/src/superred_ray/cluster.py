@@ -7,11 +7,12 @@ import socket
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any
-from unittest.mock import patch
+from functools import partial
+from types import ModuleType
 from urllib.parse import urlsplit
 
 import ray
+from ray._private import ray_constants, services
 
 from superred.sdk import describe_error
 
@@ -70,24 +71,16 @@ def has_node_with(needs: dict[str, float]) -> bool:
 
 
 def _connect(address: str) -> None:
+    init = partial(ray.init, address, logging_level=logging.ERROR, log_to_driver=False)
     try:
         if address == "local":
             with on_this_machine_only():
-                _init_quietly(address, include_dashboard=False)
+                init(include_dashboard=False)
         else:
             _knock(address)
-            _init_quietly(address)
+            init()
     except Exception as error:
         raise ClusterError(f"Cannot reach Ray at {address}: {describe_error(error)}") from None
-
-
-def _init_quietly(address: str, **options: Any) -> None:
-    """Ray would print a stack trace on SIGTERM, and its errors into our standard output."""
-    with (
-        patch("ray._private.ray_constants.RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
-        patch("ray._private.worker.listen_error_messages"),
-    ):
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
 
 
 def _knock(address: str) -> None:
@@ -101,12 +94,23 @@ def _knock(address: str) -> None:
 def on_this_machine_only() -> Iterator[None]:
     """Ray nodes started in this block listen on loopback and contact no other host.
 
-    Ray has no public switch for either. Even with the dashboard and usage statistics off, its
-    API server would ask the clouds' metadata services where it runs.
+    It takes two private names, which is why Ray's version is bounded.
     """
     os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
     with (
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        patch("ray._private.services.start_api_server", return_value=("", None)),
+        # Ray reads the second variable once, on import: that serves only the processes it starts.
+        _replaced(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        # This server asks the clouds' metadata services where it runs, whatever is switched off.
+        _replaced(services, "start_api_server", lambda *_, **__: ("", None)),
     ):
         yield
+
+
+@contextmanager
+def _replaced(module: ModuleType, name: str, value: object) -> Iterator[None]:
+    original = getattr(module, name)  # so that a Ray without this name is never started
+    setattr(module, name, value)
+    try:
+        yield
+    finally:
+        setattr(module, name, original)

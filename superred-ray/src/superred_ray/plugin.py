@@ -1,6 +1,7 @@
 """Registers the executor ``ray``."""
 
 import math
+import os
 
 import attrs
 from attrs.validators import ge
@@ -29,6 +30,8 @@ class Ray:
     )
 
     def build(self) -> Executor:
+        # Read as Ray is imported. Without it, SIGTERM would print a native stack trace.
+        os.environ.setdefault("RAY_DISABLE_FAILURE_SIGNAL_HANDLER", "1")
         from superred_ray.executor import RayExecutor
 
         per_task = {"CPU": self.cpus, "GPU": self.gpus, **self.resources}
