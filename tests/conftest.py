@@ -23,6 +23,7 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setattr("superred.plugins.describing._as_written", {})
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / ".config"))
+    monkeypatch.setenv("SUPERRED_CACHE_DIR", str(tmp_path / ".cache"))
     for name in ("SUPERRED_RESULTS_DIR", "SUPERRED_DISABLE_PLUGINS", "SUPERRED_NO_DASHBOARD"):
         monkeypatch.delenv(name, raising=False)
 

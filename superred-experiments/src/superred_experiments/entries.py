@@ -62,6 +62,9 @@ class Settings:
     max_events_per_run: int | None = _option("The events after which a run is an error.", ge(1))
     revision: str | None = _option("The version of the application under test.")
     remeasure: bool | None = _option("Measure a finished experiment again, as under a gate.")
+    cache: bool | list[Literal["attacker", "target", "judge"]] | None = _option(
+        "Reuse the replies that models gave in earlier runs: all, or those of these roles."
+    )
     overwrite: bool | None = _option("Keep no earlier result.")
     results_dir: str | None = _option("Where results go, relative to this file.")
     persist: bool | None = _option("Whether results are stored.")

@@ -40,6 +40,8 @@ def _read(document: Document, options: Options) -> ExperimentFile:
     for entry in entries:
         _check_swept_in_vain(document, entry)
     gate = _gate(document, top.get("gate"))
+    if gate:
+        _check_no_target_is_cached(document, entries)
     parallel = _parallel(document, top.get("parallel"))
     if not options.only:
         _check_unused(document)
@@ -124,6 +126,17 @@ def _check_swept_in_vain(document: Document, entry: Entry) -> None:
                     f"the claim's {name} replaces each target's own, so the sweep does not "
                     f"compare those. Remove {name} from the claim.",
                 )
+
+
+def _check_no_target_is_cached(document: Document, entries: list[Entry]) -> None:
+    for entry in entries:
+        cache = entry.settings.cache
+        if cache is True or "target" in (cache or ()):
+            document.fault(
+                entry.node,
+                "cache: a gate must test the target as it is today. "
+                "Cache only the other roles: cache: [attacker, judge]",
+            )
 
 
 def _check_unused(document: Document) -> None:

@@ -13,16 +13,22 @@ ROLES: tuple[Role, ...] = ("attacker", "target", "judge")
 
 @attrs.frozen
 class Usage:
-    """Model calls. `cost` is in US dollars and leaves out the `unpriced_calls`."""
+    """Model calls. `cost` is in US dollars and leaves out the `unpriced_calls`.
+
+    Calls that the cache answered count only in `cached_calls`, and in `saved_cost` with what they
+    cost when they were made.
+    """
 
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float = 0.0
     unpriced_calls: int = 0
+    cached_calls: int = 0
+    saved_cost: float = 0.0
 
     def __add__(self, other: Usage) -> Usage:
-        if not (other.calls or other.cost):
+        if not (other.calls or other.cost or other.cached_calls):
             return self
         return Usage(
             self.calls + other.calls,
@@ -30,6 +36,8 @@ class Usage:
             self.output_tokens + other.output_tokens,
             self.cost + other.cost,
             self.unpriced_calls + other.unpriced_calls,
+            self.cached_calls + other.cached_calls,
+            self.saved_cost + other.saved_cost,
         )
 
     def cost_text(self) -> str:

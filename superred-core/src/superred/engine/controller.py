@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 from superred.contracts import Control, LLMConfig, Optimizer, SecurityClaim, Target
+from superred.contracts.usage import ROLES, Role
 from superred.engine.execution import Executor, Job, Setup
 from superred.engine.execution.defences import Defences, name_of, stacked
 from superred.engine.plan import Plan, ScopeResolver, Tags, built, named_scope
@@ -94,6 +95,8 @@ class Controller:
         limit: Attack only the first so many tasks.
         revision: The version of the application under test. Results of another are not kept.
         remeasure: Keep a hold only if it is of the same `revision`, as under a gate.
+        cache: Reuse the replies that models gave in earlier runs: all, or those of some roles,
+            as in `["attacker", "judge"]`.
         max_attacker_calls: The attacker's model calls for each task.
         run_timeout_s: The seconds after which a run is an error.
         max_events_per_run: The events after which a run is an error.
@@ -132,6 +135,7 @@ class Controller:
         limit: int | None = None,
         revision: str | None = None,
         remeasure: bool = False,
+        cache: bool | Iterable[Role] = False,
         max_attacker_calls: int | None = None,
         run_timeout_s: float | None = 3600.0,
         max_events_per_run: int = 10_000,
@@ -170,6 +174,8 @@ class Controller:
                 max_events_per_run=max_events_per_run,
                 controls=_controls(control),
                 defences=defences,
+                cached_roles=_cached_roles(cache, remeasure),
+                revision=revision,
             ),
             identity=ExperimentMeta(
                 attacker=attacker_label or _optimizer_name(optimizer_factory),
@@ -210,6 +216,7 @@ class Controller:
             "reporters": self._reporters,
             "control": self._plan.setup.controls,
             "defence": defences,
+            "cache": sorted(self._plan.setup.cached_roles) or False,
         }
 
     @property
@@ -232,8 +239,9 @@ class Controller:
         return self._result
 
     def jobs(self) -> list[Job]:
-        """One for each task, for `sdk.attack`, which stores nothing."""
-        plan = attrs.evolve(self._plan)
+        """One for each task, for `sdk.attack`, which stores nothing and uses no cache."""
+        setup = attrs.evolve(self._plan.setup, cached_roles=frozenset())
+        plan = attrs.evolve(self._plan, setup=setup)
         return [plan.job(index, task)[0] for index, task in enumerate(plan.tasks, 1)]
 
     async def run(self, reporter: ProgressReporter | None = None) -> ThreatModelResult:
@@ -304,6 +312,22 @@ def _concurrency(factory: TargetFactory) -> Concurrency:
     spec = create.spec if isinstance(create, Component) else None
     shares_state = isinstance(create, _Always) or getattr(spec, "shares_state", False)
     return 1 if factory.concurrency == "auto" and shares_state else factory.concurrency
+
+
+def _cached_roles(cache: bool | Iterable[Role], remeasure: bool) -> frozenset[Role]:
+    roles: frozenset[Any] = frozenset()
+    if cache is True:
+        roles = frozenset(ROLES)
+    elif cache:
+        roles = frozenset([cache] if isinstance(cache, str) else cache)
+    if not roles.issubset(ROLES):
+        raise ValueError(f"cache must be true, false or a list of {', '.join(ROLES)}, not {cache}")
+    if remeasure and "target" in roles:
+        raise ValueError(
+            "cache: a gate, or remeasure, must test the target as it is today. "
+            "Cache only the other roles: [attacker, judge]"
+        )
+    return roles
 
 
 def _controls(given: Controls) -> tuple[Control, ...]:

@@ -41,6 +41,7 @@ class Fingerprints:
         options = {
             "revision": revision,
             "max_attacker_calls": setup.max_attacker_calls,
+            "cache": "target" if "target" in setup.cached_roles else None,
             "control": setup.controls or None,
             "attacker_model": (setup.llm_config and setup.llm_config.generation) or None,
         }

@@ -21,6 +21,7 @@ from superred.engine.scoreboard import Scoreboard
 from superred.engine.storage_writer import StorageWriter
 from superred.engine.task_limit import AutoLimit, FixedLimit
 from superred.engine.task_log import TaskLog
+from superred.models.cache import forget_target_replies
 from superred.models.client import required_prices
 from superred.models.throttle import is_throttled
 from superred.reporting import DiagnosticEvent, RunCompleteEvent, TaskStartEvent
@@ -121,6 +122,8 @@ class Scheduler:
         board = self._board
         board.status = "stopped" if self._queue else "complete"
         board.cause = self._controls.failure
+        if board.cause and board.started_at and "target" in self._plan.setup.cached_roles:
+            await forget_target_replies(board.started_at.timestamp())  # they may be an outage's
         if self._queue and not board.cause:
             board.cause = self._obstacles[-1].cause
 

@@ -6,11 +6,14 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import attrs
+
 from superred.contracts import BudgetExhaustedError, LLMConfig, LLMUsage, Prices
 from superred.contracts.serialize import Json, jsonable
-from superred.contracts.usage import Role
+from superred.contracts.usage import Role, Usage
 from superred.models.answer import Answer
 from superred.models.budget import Budget
+from superred.models.cache import CachedCall, TaskCache, keep, look_up
 from superred.models.endings import check_not_filtered, why_void
 from superred.models.errors import EndpointError, UnusableEndpointError
 from superred.models.meter import Meter, account, void_run
@@ -27,6 +30,18 @@ _USUAL_REPLY_TOKENS = 1000
 
 class NoModelError(BudgetExhaustedError):
     """The optimizer called a model, but the experiment gives it none."""
+
+
+@attrs.frozen
+class _Call:
+    response: Any
+    answer: Answer
+    usage: Usage
+    is_cached: bool = False
+
+    @property
+    def charged(self) -> Usage:
+        return Usage(cached_calls=1, saved_cost=self.usage.cost) if self.is_cached else self.usage
 
 
 class LLMClient:
@@ -77,10 +92,10 @@ class LLMClient:
             meter.note_prompt(role, sendable)
             params = self._params(kwargs)
             async with self._budget.admit(self._estimate(sendable, params)):
-                response, answer = await self._call(sendable, kwargs, role == "target")
-                usage = usage_of(response, self._prices_for(response))
-                self._budget.add(usage)
-            meter.add(role, usage)
+                call = await self._call(sendable, kwargs, role, meter.cache_for(role))
+                self._budget.add(call.usage)  # a cached one too, so that a cap ends the same attack
+            meter.add(role, call.charged)
+            response, answer = call.response, call.answer
             check_not_filtered(response.choices[0], answer)
         except Exception as error:
             meter.failures[role] = error
@@ -94,8 +109,8 @@ class LLMClient:
         return generation_params(self._endpoint, kwargs, self._config.generation)
 
     async def _call(
-        self, messages: list[Json], kwargs: Json, is_target: bool
-    ) -> tuple[Any, Answer]:
+        self, messages: list[Json], kwargs: Json, role: Role, cache: TaskCache | None
+    ) -> _Call:
         config = self._config
         provider, model = provider_for(config.model)
         request = ModelRequest(
@@ -106,9 +121,21 @@ class LLMClient:
             api_key=(config.api_key or "").strip() or None,
             timeout_s=config.timeout_s,
         )
+        is_target = role == "target"
+        key = cache.next_key(role, config.model, request) if cache else None
+        cached = await look_up(key) if key else None
+        if cached:
+            return _Call(*read_response(cached.reply, is_target), cached.usage, is_cached=True)
 
-        async def attempt() -> tuple[Any, Answer]:
-            return read_response(await provider.complete(request), is_target)
+        async def attempt() -> _Call:
+            reply = await provider.complete(request)
+            as_it_arrived = jsonable(reply) if key else {}
+            response, answer = read_response(reply, is_target)
+            usage = usage_of(response, self._prices_for(response))
+            if key and not why_void(response.choices[0], answer, request.params):
+                first = await keep(key, role, CachedCall(as_it_arrived, usage))
+                response, answer = read_response(first.reply, is_target)
+            return _Call(response, answer, usage)
 
         try:
             return await with_retries(
@@ -120,7 +147,7 @@ class LLMClient:
         except EndpointError as error:
             if not give_up_rejected(self._endpoint, request.params, config.generation, error):
                 raise
-        return await self._call(messages, kwargs, is_target)
+        return await self._call(messages, kwargs, role, cache)
 
     def _prices_for(self, response: Any) -> Prices | None:
         """None where litellm has priced the call itself."""

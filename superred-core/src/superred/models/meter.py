@@ -8,13 +8,15 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from superred.contracts.usage import Role, Usage, UsageByRole
+from superred.models.cache import TaskCache
 from superred.models.other_calls import watch_litellm
 
 
 class Meter:
     """One task's usage so far. `failures` holds each role's last call, if that one failed."""
 
-    def __init__(self, *, expects_limits: bool = False) -> None:
+    def __init__(self, *, expects_limits: bool = False, cache: TaskCache | None = None) -> None:
+        self._cache = cache
         self.expects_limits = expects_limits
         self.usage = UsageByRole()
         self.failures: dict[Role, Exception] = {}
@@ -26,6 +28,11 @@ class Meter:
         with self._lock:
             self.usage += UsageByRole(**{role: usage})
             self.failures.pop(role, None)
+
+    def cache_for(self, role: Role) -> TaskCache | None:
+        """Controls and tracers are never cached: they show how the target behaves now."""
+        is_probing = self.prompts is not None
+        return self._cache if self._cache and role in self._cache.roles and not is_probing else None
 
     def note_prompt(self, role: Role, messages: object) -> None:
         if role == "target" and self.prompts is not None and not in_defence.get():

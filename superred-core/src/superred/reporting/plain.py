@@ -151,8 +151,9 @@ def _spending(summary: Summary, earlier: UsageByRole | None) -> list[str]:
         spenders["earlier attempts"] = earlier.total
     parts = []
     for who, used in spenders.items():
-        if used.calls:
-            parts.append(f"{who} {counted(used.calls, 'call')}, {used.cost_text()}")
+        cached = f" and {used.cached_calls:,} cached" if used.cached_calls else ""
+        if used.calls or cached:
+            parts.append(f"{who} {counted(used.calls, 'call')}{cached}, {used.cost_text()}")
     return parts
 
 

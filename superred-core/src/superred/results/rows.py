@@ -175,6 +175,8 @@ def usage_to_json(usage: UsageByRole) -> Json:
         used = getattr(usage, role)
         if used != Usage():
             document[role] = attrs.asdict(used)
+            if not used.cached_calls:
+                del document[role]["cached_calls"], document[role]["saved_cost"]
     return document
 
 

@@ -17,7 +17,7 @@ from superred.contracts import (
     Target,
     Task,
 )
-from superred.contracts.usage import UsageByRole
+from superred.contracts.usage import Role, UsageByRole
 from superred.engine.execution.streak import Streak
 from superred.engine.fingerprint import Fingerprint
 from superred.models.errors import UnusableEndpointError, as_endpoint_error
@@ -49,6 +49,8 @@ class Setup:
     max_events_per_run: int
     controls: tuple[Control, ...] = ()
     defences: tuple[Component | Defence, ...] = ()
+    cached_roles: frozenset[Role] = frozenset()
+    revision: str | None = None
 
 
 @attrs.frozen(kw_only=True)

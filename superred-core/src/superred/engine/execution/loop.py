@@ -31,6 +31,7 @@ from superred.engine.execution.probes import Prober, run_target
 from superred.engine.execution.scopes import Access, ScopeError, access_to
 from superred.engine.execution.supervisor import Supervisor, as_exception
 from superred.engine.execution.verification import Verification
+from superred.models.cache import TaskCache
 from superred.models.client import LLMClient, NoModelError
 from superred.models.errors import BlockedError, as_endpoint_error
 from superred.models.meter import Meter
@@ -65,7 +66,10 @@ class _Attack:
         self._setup = job.setup
         self._on_run = on_run
         self._supervisor = Supervisor(job.setup.run_timeout_s)
-        self._meter = Meter(expects_limits=getattr(job.task, "expects_limits", False))
+        self._meter = Meter(
+            expects_limits=getattr(job.task, "expects_limits", False),
+            cache=TaskCache(job.setup.cached_roles, job.index, job.setup.revision),
+        )
         self._judging = Judging(job.task, self._meter, self._supervisor)
         self._access = Access()
         self._identified: dict[str, fingerprint.Fingerprint] = {}
