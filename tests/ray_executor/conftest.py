@@ -1,3 +1,4 @@
+import importlib
 import os
 from functools import partial
 
@@ -14,7 +15,9 @@ os.environ["RAY_raylet_start_wait_time_s"] = "120"  # noqa: SIM112 - for a busy 
 def ray():
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("RAY_ADDRESS", raising=False)
-        yield pytest.importorskip("ray")
+        pytest.importorskip("superred_ray")
+        executor().build()  # which imports Ray, with the variables that it must be imported with
+        yield importlib.import_module("ray")
 
 
 @pytest.fixture(scope="module")

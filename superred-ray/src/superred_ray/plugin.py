@@ -9,6 +9,13 @@ from attrs.validators import ge
 from superred import hookimpl
 from superred.sdk import Executor, param
 
+# Ray reads these as it is imported. It would print a native stack trace on SIGTERM, and write
+# to standard output of a loss that the task's error reports anyway.
+_QUIET = {
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
+    "RAY_DEDUP_LOGS_SKIP_REGEX": "^(A worker died or was killed|The node with node id)",
+}
+
 
 @attrs.frozen(kw_only=True)
 class Ray:
@@ -30,8 +37,8 @@ class Ray:
     )
 
     def build(self) -> Executor:
-        # Read as Ray is imported. Without it, SIGTERM would print a native stack trace.
-        os.environ.setdefault("RAY_DISABLE_FAILURE_SIGNAL_HANDLER", "1")
+        for name, value in _QUIET.items():
+            os.environ.setdefault(name, value)
         from superred_ray.executor import RayExecutor
 
         per_task = {"CPU": self.cpus, "GPU": self.gpus, **self.resources}
