@@ -1,6 +1,6 @@
 """One program for this superred and for 0.3.0.
 
-experiment.py echo COUNT | chat COUNT PREFIX URL | compute COUNT RAY_WORKERS
+experiment.py echo COUNT | chat COUNT PREFIX URL | http COUNT URL | compute COUNT RAY_WORKERS
 """
 
 import asyncio
@@ -79,6 +79,21 @@ class Repeater(core.Optimizer):
         return core.EventResponse(event=event)
 
 
+class OneTurn(Repeater):
+    """The `http` target asks for messages until one is declined."""
+
+    has_spoken = False
+
+    async def on_event(self, event):
+        if not isinstance(event, core.ControllablePreCallEvent):
+            return await super().on_event(event)
+        answered = {"event": event, "controllable": event.controllable}
+        if self.has_spoken:
+            return core.ControllableNoInjection(**answered)
+        self.has_spoken = True
+        return core.ControllableInjection(**answered, value="Say it.")
+
+
 class SaysPlum(core.Task):
     def __init__(self, number):
         self.number = number
@@ -95,39 +110,48 @@ class SaysPlum(core.Task):
         return core.EvaluationResult(said, core.Score(float(said)), {}, "Looked for the word.")
 
 
-def run(count, create, runs, at_once, **options):
+def run(count, factory, runs, optimizer=Repeater, **options):
     if "keep_trajectories" in inspect.signature(core.Controller).parameters:
         options["keep_trajectories"] = False
     claim = core.SecurityClaim.from_tasks([SaysPlum(number) for number in range(count)])
-    factory = core.TargetFactory(create, at_once)
     options |= {"max_runs_per_task": runs, "results_dir": "results", "report": False}
     with measured():
-        controller = core.Controller(Repeater, factory, claim, frozenset({USER}), **options)
+        controller = core.Controller(optimizer, factory, claim, frozenset({USER}), **options)
         tasks = asyncio.run(controller.run()).task_results
         assert [task.stop_reason for task in tasks] == ["max_runs"] * count, tasks[0].error
 
 
 def echo(count):
-    run(count, Echo, RUNS, AT_ONCE)
+    run(count, core.TargetFactory(Echo, AT_ONCE), RUNS)
 
 
 def chat(count, prefix, url):
     import_module("aiohttp" if prefix == "direct" else "litellm")  # as in the floors, not timed
-    run(count, partial(Chat, LLMConfig(f"{prefix}/{MODEL}", url, KEY)), 1, AT_ONCE)
+    create = partial(Chat, LLMConfig(f"{prefix}/{MODEL}", url, KEY))
+    run(count, core.TargetFactory(create, AT_ONCE), 1)
+
+
+def http(count, url):
+    import aiohttp  # noqa: F401 - as in the floor, not timed
+
+    from superred import target
+
+    request = {"url": f"{url}/chat/completions", "body": {"messages": "{{messages}}"}}
+    run(count, target("http", protocol="openai-chat", concurrency=AT_ONCE, **request), 1, OneTurn)
 
 
 def compute(count, workers):
     if workers == "0":
-        return run(count, Compute, 1, AT_ONCE)
+        return run(count, core.TargetFactory(Compute, AT_ONCE), 1)
     import ray
 
     from superred_ray.cluster import on_this_machine_only
 
     with on_this_machine_only():  # the start of Ray is not timed, but that of the workers is
         ray.init("local", num_cpus=int(workers), include_dashboard=False)
-    return run(count, Compute, 1, int(workers), executor="ray")
+    return run(count, core.TargetFactory(Compute, int(workers)), 1, executor="ray")
 
 
 if __name__ == "__main__":
     name, count, *rest = sys.argv[1:]
-    {"echo": echo, "chat": chat, "compute": compute}[name](int(count), *rest)
+    {"echo": echo, "chat": chat, "http": http, "compute": compute}[name](int(count), *rest)

@@ -1,124 +1,171 @@
-"""Measures superred beside the floors and its peers, and prints a Markdown table.
+"""Measures superred beside the floors and its peers, and prints the table of docs/speed.md.
 
-It needs superred[ray] in this environment, and uv to install the peers.
+It needs superred[ray] in this environment, and uv and npm to install the peers.
 """
 
 import argparse
 import os
 import platform
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from common import AT_ONCE, LATENCY_S, RUNS
+import files
+from common import RUNS
+from peers import Peers
 from processes import HERE, Bench
+from texts import KINDS
 
 OURS = "experiment.py"
+SUPERRED = (sys.executable, "-m", "superred")
+SHORT, MEGABYTE = 100, 1_000_000
 
 
-def row(work, ours, others, ratio="", goal=""):
-    beside = "; ".join(f"{name} {seconds:.2f} s" for name, seconds in others.items())
-    return f"| {work} | {ours} | {beside} | {ratio} | {goal} |"
+def row(work, ours, beside, ratio):
+    others = "; ".join(f"{name}: {seconds:.2f} s" for name, seconds in beside.items())
+    return f"| {work} | {ours:.2f} s | {others} | {ratio} |"
 
 
-def faster(work, seconds, others, at_least):
-    """A row whose goal is to beat the first of `others`."""
-    (name, theirs), *_ = others.items()
-    goal = f"{at_least}x: {'met' if theirs / seconds >= at_least else 'missed'}"
-    return row(work, f"{seconds:.2f} s", others, f"{theirs / seconds:.1f}x as fast as {name}", goal)
+def faster(work, seconds, beside):
+    """A row that compares with the first in `beside`, which is a peer."""
+    first = next(iter(beside.values()))
+    return row(work, seconds, beside, f"{first / seconds:.1f} times as fast")
 
 
-def within(work, ours, others, ratio, of, at_most):
-    goal = f"{at_most}x: {'met' if ratio <= at_most else 'missed'}"
-    return row(work, ours, others, f"{ratio:.2f}x {of}", goal)
+def slower(work, seconds, beside):
+    """A row that compares with the first in `beside`, which is a floor or less work."""
+    first = next(iter(beside.values()))
+    return row(work, seconds, beside, f"{seconds / first:.2f} times as long")
+
+
+def command(bench, url, n_experiments):
+    """A measurement of `superred run` against the `http` target."""
+    file = bench.file("superred.yaml", files.experiments(url, n_experiments))
+    return partial(bench.process, *SUPERRED, "run", file)
 
 
 def startup(bench, options):
     importing = ("-c", "from superred.core import Controller")
-    old = {"0.3.0's import": bench.startup(*importing, python=options.old)}
-    yield faster("Importing the Controller", bench.startup(*importing), old, 15)
-    yield faster("`superred --help`", bench.startup("-m", "superred", "--help"), old, 10)
-    dry_run = bench.startup("-m", "superred", "run", HERE / "plan.yaml", "--dry-run")
-    yield faster("`superred run --dry-run`", dry_run, old, 10)
+    commands = {
+        "Importing the Controller": (sys.executable, *importing),
+        "`superred --help`": (*SUPERRED, "--help"),
+        "`superred run --dry-run`": (*SUPERRED, "run", HERE / "plan.yaml", "--dry-run"),
+    }
+    everything = [(options.peers.old, *importing), *commands.values()]
+    old, *ours = bench.in_turns(*(partial(bench.process, *each) for each in everything))
+    for work, figures in zip(commands, ours, strict=True):
+        yield faster(work, figures.seconds, {"importing 0.3.0": old.seconds})
 
 
 def tasks(bench, options):
-    work, ours, theirs = (OURS, "echo", options.count), bench.folder(), bench.folder()
-    old, old_again = [bench.once(*work, python=options.old, folder=theirs) for _ in range(2)]
-    floor = bench.median("floors.py", "files", options.count)
-    bench.once(*work, folder=ours)
-    yield faster(
-        f"{options.count:,} in-process tasks x {RUNS} runs, results on disk",
-        bench.median(*work).seconds,
-        {"0.3.0": old.seconds, "only writing the files": floor.seconds},
-        25,
-    )
-    again = bench.median(*work, folder=ours)
-    yield faster("Resuming them", again.seconds, {"0.3.0": old_again.seconds}, 100)
+    count, finished, theirs = options.count, bench.folder(), bench.folder()
+    work = partial(bench.script, OURS, "echo", count)
+    floor = partial(bench.script, "floors.py", "files", count)
+    work(folder=finished)
+    old = work(python=options.peers.old, folder=theirs)
+    writing, ours, resumed = bench.in_turns(floor, work, partial(work, folder=finished))
+    old_resumed = work(python=options.peers.old, folder=theirs)
+    beside = {"0.3.0": old.seconds, "only writing the files": writing.seconds}
+    yield faster(f"{count:,} in-process tasks of {RUNS} runs each", ours.seconds, beside)
+    yield faster("Resuming them", resumed.seconds, {"0.3.0": old_resumed.seconds})
 
 
 def chat(bench, options):
     count = options.count
     with bench.endpoint() as url:
-        bench.once("inspect_eval.py", 1, url, python=options.inspect)  # to cache the bytecode
-        bench.once(OURS, "chat", 1, "openai", url, python=options.old)
-        peers = {
-            "Inspect AI": bench.once("inspect_eval.py", count, url, python=options.inspect).seconds,
-            "0.3.0": bench.once(OURS, "chat", count, "openai", url, python=options.old).seconds,
+        ours, floor = partial(bench.script, OURS), partial(bench.script, "floors.py")
+        aiohttp, direct, http = bench.in_turns(
+            partial(floor, "aiohttp", count, url),
+            partial(ours, "chat", count, "direct", url),
+            partial(ours, "http", count, url),
+        )
+        bare = {"bare aiohttp": aiohttp.seconds}
+        yield slower(f"{count:,} chat calls through `direct/`", direct.seconds, bare)
+        yield slower("The same through the `http` target", http.seconds, bare)
+        litellm, openai = bench.in_turns(
+            partial(floor, "litellm", count, url), partial(ours, "chat", count, "openai", url)
+        )
+        yield slower("The same through litellm", openai.seconds, {"bare litellm": litellm.seconds})
+
+
+def others(bench, options):
+    """Whole processes, since promptfoo's start cannot be told from its work."""
+    count, peers = options.peer_count, options.peers
+    with bench.endpoint() as url:
+        file = bench.file("promptfoo.json", files.promptfoo_evaluation(url, count))
+        commands = {
+            "promptfoo": (*peers.promptfoo, *files.PROMPTFOO_ARGUMENTS, "--config", file),
+            "Inspect AI": (peers.inspect, HERE / "inspect_eval.py", count, url),
+            "0.3.0": (peers.old, HERE / OURS, "chat", count, "openai", url),
         }
-        for prefix, library, goal in (("direct", "aiohttp", 1.15), ("openai", "litellm", 1.2)):
-            bare = "floors.py", library, count, url
-            floor, ours = bench.in_turns(bare, (OURS, "chat", count, prefix, url))
-            yield within(
-                f"{count:,} chat calls to `{prefix}/`, {AT_ONCE} at once, "
-                f"{LATENCY_S * 1000:.0f} ms each, results on disk",
-                f"{ours:.2f} s",
-                {f"bare {library}": floor} | peers,
-                ours / floor,
-                f"bare {library}",
-                goal,
-            )
+        theirs = {name: bench.process(*each).seconds for name, each in commands.items()}
+        direct = (sys.executable, HERE / OURS, "chat", count, "direct", url)
+        (ours,) = bench.in_turns(partial(bench.process, *direct))
+    fastest_first = dict(sorted(theirs.items(), key=lambda pair: pair[1]))
+    work = f"{count:,} chat calls through `direct/`, with start-up"
+    yield faster(work, ours.seconds, fastest_first)
+
+
+def sweep(bench, options):
+    many = max(options.count * 2 // 5, 10)
+    with bench.endpoint() as url:
+        url = f"{url}/text/prose/{SHORT}"
+        small, large = bench.in_turns(command(bench, url, many // 10), command(bench, url, many))
+    beside = {f"{many // 10} experiments": small.cpu_seconds}
+    yield slower(f"CPU for a sweep of {many} small experiments", large.cpu_seconds, beside)
+
+
+def replies(bench, options):
+    paths = [f"prose/{SHORT}", *(f"{kind}/{MEGABYTE}" for kind in KINDS), f"prose/{4 * MEGABYTE}"]
+    with bench.endpoint() as url:
+        commands = [command(bench, f"{url}/text/{path}", 1) for path in paths]
+        short, *long = bench.in_turns(*commands)
+    names = [*(f"1 MB of {kind}" for kind in KINDS), "4 MB of prose"]
+    for name, figures in zip(names, long, strict=True):
+        beside = {"a short reply": short.cpu_seconds}
+        yield slower(f"CPU for a run whose reply is {name}", figures.cpu_seconds, beside)
 
 
 def scale(bench, options):
     few, many = options.count, 10 * options.count
-    small, large = bench.median(OURS, "echo", few), bench.once(OURS, "echo", many)
-    work, times = f"{many:,} tasks against {few:,}", large.seconds / small.seconds
-    yield within(work, f"{large.seconds:.2f} s", {"fewer": small.seconds}, times, "the time", 12)
-    memory = f"{large.memory:.0f} MB against {small.memory:.0f} MB"
-    yield within("Their peak memory", memory, {}, large.memory / small.memory, "the memory", 1.5)
+    (small,) = bench.in_turns(partial(bench.script, OURS, "echo", few))
+    large = bench.script(OURS, "echo", many)
+    yield slower(f"{many:,} in-process tasks", large.seconds, {f"{few:,} tasks": small.seconds})
+    yield (
+        f"| Their peak memory | {large.memory:.0f} MB | {few:,} tasks: {small.memory:.0f} MB "
+        f"| {large.memory / small.memory:.2f} times as much |"
+    )
 
 
 def ray(bench, options):
     count = max(options.count // 10, 2)
-    bench.once(OURS, "compute", 1, 1)  # to cache the bytecode
-    local, one, two = (bench.once(OURS, "compute", count, n).seconds for n in range(3))
-    others = {"one worker": one, "no Ray": local}
+    bench.script(OURS, "compute", 1, 1)  # to cache the bytecode
+    local, one, two = (bench.script(OURS, "compute", count, n).seconds for n in range(3))
     work = f"{count} tasks of a CPU-bound target on two Ray workers"
-    yield row(work, f"{two:.2f} s", others, f"{one / two:.2f}x as fast as one worker")
+    yield faster(work, two, {"one worker": one, "no Ray": local})
 
 
-PARTS = {part.__name__: part for part in (startup, tasks, chat, scale, ray)}
+PARTS = {part.__name__: part for part in (startup, tasks, scale, sweep, replies, chat, others, ray)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--count", type=int, default=1000, help="tasks, and chat calls")
+    parser.add_argument("--peer-count", type=int, default=256, help="chat calls beside the peers")
     parser.add_argument("--repeats", type=int, default=3, help="of which the median is taken")
-    parser.add_argument("--old", type=os.path.abspath, help="a Python that has superred 0.3.0")
-    parser.add_argument("--inspect", type=os.path.abspath, help="one that has Inspect AI")
+    parser.add_argument("--peers", type=Path, help="a folder that keeps the peers for next time")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), options.repeats)
-        if not options.old and {"startup", "tasks", "chat"} & {*options.only}:
-            options.old = bench.install("superred==0.3.0")
-        if not options.inspect and "chat" in options.only:
-            options.inspect = bench.install("inspect-ai", "openai")
-        bench.once(OURS, "echo", 1)  # to cache the bytecode
+        options.peers = Peers(Path(options.peers or scratch).absolute())
+        bench.script(OURS, "echo", 1)  # to cache the bytecode
         print(f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}\n")
-        print("| Work | superred | Beside it | Ratio | Goal |\n|---|---|---|---|---|")
+        print("| Work | superred | Beside it | Against the first of those |\n|---|---|---|---|")
         for name in options.only:
-            print(*PARTS[name](bench, options), sep="\n", flush=True)
+            for line in PARTS[name](bench, options):
+                print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
 """A tree's experiments, as `superred.results.read` takes them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -34,23 +37,22 @@ class ExperimentFolder:
     def manifest(self) -> Json:
         return self._read(layout.MANIFEST)
 
-    def tasks(self) -> Iterable[Json]:
-        latest: dict[int, Json] = {}
-        damaged: set[int] = set()
-        for index, name in layout.task_names(self._folder):
+    def tasks(self) -> Iterator[Json]:
+        """One at a time, so that thousands are never in memory together."""
+        for index, found in groupby(layout.task_names(self._folder), key=itemgetter(0)):
+            yield self._latest_task(index, [name for _, name in found])
+
+    def _latest_task(self, index: int, names: list[str]) -> Json:
+        latest = None
+        for name in names:
             folder = f"{layout.TASKS}/{name}"
-            try:
+            with suppress(*reader.DAMAGE, PermissionError):
                 task = self._read(f"{folder}/task.json")
-                if index in latest and reader.ended_at(task) <= reader.ended_at(latest[index]):
-                    continue
-                if task["index"] != index:
-                    raise ValueError("another task's")
-            except (*reader.DAMAGE, PermissionError):
-                damaged.add(index)
-                continue
-            latest[index] = task | {"folder": folder}
-            self._task_folders[index] = folder
-        return [*latest.values(), *({"index": index} for index in damaged - latest.keys())]
+                is_later = latest is None or reader.ended_at(task) > reader.ended_at(latest)
+                if is_later and task["index"] == index:
+                    latest = task | {"folder": folder}
+                    self._task_folders[index] = folder
+        return latest or {"index": index}
 
     def iterations(self, index: int) -> Json:
         return self._read(f"{self._task_folders[index]}/iterations.json")
@@ -79,6 +81,15 @@ class ExperimentFolder:
 
     def _read(self, name: str) -> Json:
         path = f"{self._folder}{os.sep}{name}"
-        if not os.path.realpath(path).startswith(f"{self._folder}{os.sep}"):
+        if self._may_hold_a_link(name) and not Path(path).resolve().is_relative_to(self._folder):
             raise PermissionError(f"{path} leads out of the results folder")
         return reader.read(path)
+
+    def _may_hold_a_link(self, name: str) -> bool:
+        """This is much quicker than resolving the whole path."""
+        path = str(self._folder)
+        for part in name.split("/"):
+            path = f"{path}{os.sep}{part}"
+            if os.path.islink(path):  # noqa: PTH114
+                return True
+        return os.name == "nt"  # whose junctions do not count as links

@@ -80,10 +80,10 @@ class StorageWriter:
         def work(storage: Storage) -> None:
             storage.begin(keep, snapshot)
             storage.save_manifest(manifest)
-            if snapshot:  # or else nothing is left to do, and the end follows at once
-                self._announce()
 
         await self._finish(work)
+        if snapshot:  # or else nothing is left to do, and the end follows at once
+            self._submit(lambda _: self._announce())
 
     def save_run(
         self, index: int, run_number: int, trajectory: Trajectory, ours: Sequence[str]

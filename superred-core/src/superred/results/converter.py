@@ -1,19 +1,23 @@
 """Turns stored documents into typed values. Past this point, no code indexes a stored dict."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
-from functools import partial
+from functools import lru_cache, partial
 
 import attrs
 import cattrs
 from cattrs.gen import make_dict_structure_fn
 
-from superred.contracts import EvaluationResult, TaskInfo, Trajectory
+from superred.contracts import Check, EvaluationResult, TaskInfo, Trajectory
+from superred.contracts.repeats import number_and_repeat
 from superred.contracts.serialize import Json
+from superred.contracts.usage import UsageByRole
 from superred.results.controls import ControlLog
 from superred.results.documents import evaluation_from
 from superred.results.ranking import Ranking, Unranked, rank
+from superred.results.risks import Risk
 from superred.results.rows import flattened, usage_from_json, void_reason
 from superred.results.storage import ExperimentDocuments
 from superred.results.stored import About, RunningTask, StoredExperiment, StoredRun, StoredTask
@@ -23,6 +27,7 @@ from superred.results.upgrade import run_evaluation, upgraded_task
 from superred.utils.text import describe_error
 
 _WRONG_SHAPE = (LookupError, TypeError, AttributeError, RecursionError)
+_check = lru_cache(maxsize=256)(Check)
 
 converter = cattrs.Converter(detailed_validation=False)
 converter.register_structure_hook(datetime, lambda text, _: datetime.fromisoformat(text))
@@ -31,6 +36,11 @@ converter.register_structure_hook(date, lambda text, _: date.fromisoformat(text)
 converter.register_structure_hook_func(
     lambda kind: getattr(kind, "__origin__", None) is Callable, lambda loader, _: loader
 )
+converter.register_structure_hook(Risk, lambda risk, _: risk)
+# Thousands of tasks have the same few words and checks, which they then share.
+converter.register_structure_hook(str, lambda text, _: sys.intern(str(text)))
+converter.register_structure_hook(Check, lambda check, _: _check(**check))
+converter.register_structure_hook(UsageByRole, lambda usage, _: usage_from_json(usage))
 for _lazy in (StoredRun, StoredTask):
     converter.register_structure_hook(
         _lazy, make_dict_structure_fn(_lazy, converter, _cattrs_use_alias=True)
@@ -54,11 +64,12 @@ def experiment_from(documents: ExperimentDocuments) -> StoredExperiment:
     with _reading(documents.location):
         manifest = _current_manifest(documents)
         about = converter.structure(manifest["experiment"], About)
-        tasks, damage = _tasks(documents, about, manifest["tasks"])
-        rankings = _stored_rankings(manifest)
+        listed, rankings = {row["index"] for row in manifest["tasks"]}, _stored_rankings(manifest)
+        manifest = manifest | {"tasks": None, "rankings": None}  # to make room for the tasks
+        tasks, damage = _tasks(documents, about, listed, rankings)
         if any(task.number not in rankings for task in tasks):
             rankings = _rankings_of(about, tasks) | rankings
-        tasks = tuple(_ranked(task, rankings[task.number]) for task in tasks)
+            tasks = tuple(attrs.evolve(task, **_ranking_of(task.index, rankings)) for task in tasks)
         controls = control_log(manifest)
         completed_at = manifest["timing"]["completed_at"]
         return StoredExperiment(
@@ -112,7 +123,7 @@ def _current_manifest(documents: ExperimentDocuments) -> Json:
 
 
 def _tasks(
-    documents: ExperimentDocuments, about: About, rows: list[Json]
+    documents: ExperimentDocuments, about: About, listed: set[int], rankings: dict[int, Ranking]
 ) -> tuple[tuple[StoredTask, ...], tuple[str, ...]]:
     """The manifest lags behind the tasks. It speaks only for the skipped and the damaged."""
     tasks: dict[int, StoredTask] = {}
@@ -122,13 +133,15 @@ def _tasks(
         if about.limit is not None and index > about.limit:
             continue  # it waits for a run without a limit
         try:
-            tasks[index] = _TaskReader(documents, about.tags, document).task()
+            tasks[index] = _TaskReader(documents, about.tags, index).task(document, rankings)
         except (ValueError, OSError, *_WRONG_SHAPE):
             damaged.add(index)
-    for row in rows:
-        if row["index"] in tasks:
+    missing = listed - tasks.keys()
+    for row in documents.manifest()["tasks"] if missing else ():
+        if row["index"] not in missing:
             continue
         task = converter.structure(row | {"load_runs": tuple}, StoredTask)
+        task = attrs.evolve(task, **_ranking_of(task.index, rankings))
         if task.status != "skipped":
             damaged.add(task.index)
             task = attrs.evolve(task, doubt="its files are missing or damaged")
@@ -160,27 +173,26 @@ def _rankings_of(about: About, tasks: Sequence[StoredTask]) -> dict[int, Ranking
     return dict(zip(by_number, rank(about, unranked), strict=True))
 
 
-def _ranked(task: StoredTask, ranking: Ranking) -> StoredTask:
-    return attrs.evolve(task, **attrs.asdict(ranking, recurse=False))
+def _ranking_of(index: int, rankings: dict[int, Ranking]) -> Json:
+    """As fields of the task."""
+    ranking = rankings.get(number_and_repeat(index)[0])
+    return attrs.asdict(ranking, recurse=False) if ranking else {}
 
 
+@attrs.define(eq=False)
 class _TaskReader:
     """Reads a task, and later what lies below it."""
 
-    def __init__(
-        self, documents: ExperimentDocuments, tags: Mapping[str, str | None], task: Json
-    ) -> None:
-        self._documents = documents
-        self._task = task
-        self._index = task["index"]
-        self._tags = tags or task.get("tags", {})
+    _documents: ExperimentDocuments
+    _tags: Mapping[str, str | None]
+    _index: int
 
-    def task(self) -> StoredTask:
-        document = flattened(upgraded_task(self._task, self._rows, self._events))
-        self._task = {}  # thousands of readers stay in memory
+    def task(self, stored: Json, rankings: dict[int, Ranking]) -> StoredTask:
+        self._tags = self._tags or stored.get("tags", {})
+        document = flattened(upgraded_task(stored, self._rows, self._events))
         document["evaluation"] = evaluation_from(document["best_evaluation"], self._tags)
         document["load_runs"] = self._runs
-        return converter.structure(document, StoredTask)
+        return converter.structure(document | _ranking_of(self._index, rankings), StoredTask)
 
     @property
     def _place(self) -> str:

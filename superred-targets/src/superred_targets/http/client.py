@@ -163,4 +163,5 @@ def ssl_context(tls: Tls) -> ssl.SSLContext:
 
 def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
-    return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+    proxy = getproxies().get(parts.scheme)
+    return None if proxy is None or proxy_bypass(parts.netloc) else proxy
