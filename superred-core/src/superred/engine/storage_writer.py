@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -134,7 +135,8 @@ class StorageWriter:
     def close(self, manifest: Json | None) -> None:
         """Finish all writes. It blocks, so that no cancellation can cut it short."""
         if manifest is not None:
-            self._submit(lambda storage: storage.save_manifest(manifest))
+            self._submit(methodcaller("save_manifest", manifest))
+            del manifest  # a large one makes room for what the plugins then read
             self._submit(lambda _: self._announce())
         self._closed = True
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from superred.contracts import EvaluationResult, LLMUsage, Scope, SecurityDomainTag
 from superred.contracts.serialize import Json, as_text, jsonable
@@ -115,8 +116,8 @@ class TaskLog:
             success=self.breach is not None,
             llm_usage=spent,
             stop_reason="error" if reason == "skipped" or reason == "interrupted" else reason,
-            scope=outcome.scope if outcome.tags else _unmatched(self.job.scope),
-            read_only=outcome.read_only if outcome.tags else _unmatched(self.job.read_only),
+            scope=_shared(outcome.scope if outcome.tags else _unmatched(self.job.scope)),
+            read_only=_shared(outcome.read_only if outcome.tags else _unmatched(self.job.read_only)),
             error=outcome.error,
             started_at=outcome.started_at,
             ended_at=outcome.ended_at,
@@ -199,6 +200,12 @@ def _is_empty(conversation: Conversation) -> bool:
     if not replies or conversation.tool_calls:
         return False
     return not any(sign.isprintable() and not sign.isspace() for sign in "".join(replies))
+
+
+@lru_cache(maxsize=64)
+def _shared(scope: Scope) -> Scope:
+    """Thousands of results have the same few."""
+    return scope
 
 
 def _unmatched(scope: NamedScope) -> Scope:
