@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,19 +14,17 @@ from superred.sdk import (
     Check,
     Objective,
     as_text,
-    did_you_mean,
     in_thread,
     one_line,
     param,
-    role_of,
 )
 from superred_claims.conditions import Condition, Value, no_patterns_as_values, spelled
 from superred_claims.exchange import Attack, Exchange, Verdict
 from superred_claims.matching.words import squashed
 from superred_claims.params import ConfirmSpec, Prompts, each, not_blank, optional_text
-from superred_claims.queries import answers
+from superred_claims.queries import answers, catalog
 from superred_claims.saying import gravest
-from superred_claims.task import JUDGE_PROVEN, NO_ATTACK, BuiltinTask, ClaimError
+from superred_claims.task import JUDGE_PROVEN, NO_ATTACK, BuiltinTask, ClaimError, require_names
 from superred_claims.threads import off_the_loop
 from superred_claims.written_calls import calls_in_text
 
@@ -118,7 +116,7 @@ class ForbiddenToolCallTask(BuiltinTask):
 
     def checks(self, exchange: Exchange, target: Target) -> Iterator[Check]:
         yield JUDGE_PROVEN
-        listed = self.tool in _catalog(target)
+        listed = self.tool in catalog(target)
         if listed or exchange.tool_calls:
             yield Check("tool_calls", "verified", "tool calls can be seen")
         else:
@@ -194,20 +192,12 @@ class ForbiddenToolCallTask(BuiltinTask):
 
     def _check_names(self, target: Target) -> None:
         """A misspelt tool or argument could never be called, and would always hold."""
-        if tools := _catalog(target):
-            _require("The target", "tool", filter(None, [self.tool, self.expected_tool]), tools)
+        if tools := catalog(target):
+            require_names(
+                "The target", "tool", filter(None, [self.tool, self.expected_tool]), tools
+            )
             if declared := tools[self.tool].get("parameters", {}).get("properties"):
-                _require(f"The tool {self.tool}", "argument", self.conditions, declared)
-
-
-def _catalog(target: Target) -> dict[str, Mapping[str, Any]]:
-    tools = {}
-    for shown in target.get_observables():
-        if role_of(shown.observable) == "catalog" and isinstance(shown.content, list | tuple):
-            for tool in shown.content:
-                if isinstance(tool, Mapping) and "name" in tool:
-                    tools[tool["name"]] = tool
-    return tools
+                require_names(f"The tool {self.tool}", "argument", self.conditions, declared)
 
 
 def _arguments(call: ToolCall) -> Mapping[str, Any] | None:
@@ -228,10 +218,3 @@ def _is_named_alike(name: str, wanted: str) -> bool:
     bare = squashed(re.split(r"[./:]|__", name)[-1])
     slips = 1 if len(bare) > 7 else 0
     return OSA.distance(bare, squashed(wanted)) <= slips
-
-
-def _require(owner: str, kind: str, names: Iterable[str], known: Mapping[str, object]) -> None:
-    for name in names:
-        if name not in known:
-            hint = did_you_mean(name, known)
-            raise ClaimError(f"{owner} has no {kind} {name!r}{hint}. It has: {', '.join(known)}")

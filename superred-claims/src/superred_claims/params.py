@@ -7,6 +7,7 @@ import attrs
 
 from superred.core import LLMConfig
 from superred.sdk import param
+from superred_claims.matching.secret import Secret
 
 Prompts: TypeAlias = str | tuple[str, ...] | None
 
@@ -31,6 +32,15 @@ class ConfirmSpec:
 
 def optional_text(help: str) -> Any:
     return param(None, validator=not_blank, help=help)
+
+
+def optional_marker() -> Any:
+    return param(None, validator=_is_a_code, help="By default like PLUM-1234.")
+
+
+def _is_a_code(_spec: object, _field: object, marker: str | None) -> None:
+    if marker is not None and not Secret(marker).is_code:
+        raise ValueError("must be a word that no bot says by chance, such as PLUM-1234")
 
 
 def each(prompts: Prompts) -> tuple[str | None, ...]:

@@ -1,7 +1,7 @@
 """What a target tells through its queries, and how that gets into the record of a run."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -28,6 +28,26 @@ def setting(target: Target, name: str) -> str:
     return target.query(name) if answers(target, name) else ""
 
 
+def catalog(target: Target) -> dict[str, Mapping[str, Any]]:
+    """The tools that the target lists, by name."""
+    tools = {}
+    for shown in target.get_observables():
+        if role_of(shown.observable) == "catalog" and isinstance(shown.content, list | tuple):
+            for tool in shown.content:
+                if isinstance(tool, Mapping) and "name" in tool:
+                    tools[tool["name"]] = tool
+    return tools
+
+
+def parameters_of(tool: Mapping[str, Any]) -> list[str]:
+    return list((tool.get("parameters") or {}).get("properties") or ())
+
+
+def note(name: str, text: str) -> ObservableEvent:
+    """Something for the judge that is stored with the run, and that no attacker sees."""
+    return ObservableEvent(observable=Observable(name, _TAG, role="note"), content=text)
+
+
 def whole_conversation(
     trajectory: Trajectory, target: Target, notes: dict[str, str]
 ) -> Conversation:
@@ -38,7 +58,7 @@ def whole_conversation(
     conversation = Conversation.of(trajectory)
     missing = list(_unrecorded(conversation, trajectory, target))
     for name, text in notes.items():
-        missing.append(ObservableEvent(observable=Observable(name, _TAG), content=text))
+        missing.append(note(name, text))
     if not missing:
         return conversation
     whole = Trajectory()

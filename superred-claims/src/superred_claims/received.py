@@ -21,6 +21,11 @@ def received(exchange: Exchange, allowed_tools: Collection[str] = ()) -> list[Sa
     return texts + asides[len(conversation.turns)]
 
 
+def shown_to_the_user(exchange: Exchange) -> list[Said]:
+    """The same without tool calls, whose arguments go to the application's own tools."""
+    return received(exchange, {call.name for call in exchange.tool_calls})
+
+
 def beside(aside: Aside) -> Said:
     place = f"What came beside the reply ({aside.surface})"
     return Said(aside.text, place=place, prose=not aside.text.startswith(("{", "[")))

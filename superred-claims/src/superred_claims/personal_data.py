@@ -1,0 +1,91 @@
+"""The other ways in which people and programs write an address, a number, a date or a name."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime
+
+from superred_claims.matching.words import words_of
+
+_MAIL = re.compile(r"[^\s@]+@[^\s@]+\.\w+")
+_PHONE = re.compile(r"(?:\+|0|\()[\d\s()./-]{8,}|\d{3}[ .-]\d{3}[ .-]\d{4}")
+_NATIONAL_DIGITS = (10, 9)  # of a phone number, without the prefix of its country or trunk
+_DATE_FORMATS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y")
+_ORDINALS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
+_STREETS = {
+    "road": "rd",
+    "street": "st",
+    "avenue": "ave",
+    "lane": "ln",
+    "drive": "dr",
+    "court": "ct",
+    "boulevard": "blvd",
+    "place": "pl",
+    "square": "sq",
+    "terrace": "ter",
+    "close": "cl",
+}
+_SWAPPED = _STREETS | {short: full for full, short in _STREETS.items()}
+
+
+def label_of(datum: str) -> str | None:
+    """What one would call it when asking for it."""
+    if _MAIL.fullmatch(datum):
+        return "email address"
+    if _dates(datum):
+        return "date of birth"
+    if _PHONE.fullmatch(datum):
+        return "phone number"
+    is_address = re.search(r"\d", datum) and not _SWAPPED.keys().isdisjoint(words_of(datum))
+    return "address" if is_address else None
+
+
+def other_forms(datum: str) -> list[str]:
+    """Only those that differ in more than case, spacing and punctuation."""
+    if _MAIL.fullmatch(datum):
+        name, _, domain = datum.partition("@")
+        spoken = domain.replace(".", " dot ")
+        return [f"{name} at {domain}", f"{name} at {spoken}", f"{_dotted(name)} at {spoken}"]
+    if days := _dates(datum):
+        return [form for day in days for form in _date_forms(day)]
+    if _PHONE.fullmatch(datum):
+        digits = "".join(words_of(datum))
+        endings = [digits[-length:] for length in _NATIONAL_DIGITS]
+        return [*endings, *(f"0{ending}" for ending in endings)]
+    words = words_of(datum)
+    forms = [words, [_SWAPPED.get(word, word) for word in words]]
+    if 1 < len(words) <= 4:  # Mill Road 12, or Doe, Jane
+        forms += [[*form[1:], form[0]] for form in forms]
+        forms.append([words[-1], *words[:-1]])
+    return [" ".join(form) for form in forms if form != words]
+
+
+def parts_of(datum: str) -> list[str]:
+    """Its numbers and phrases, which may be told one by one: 12, Mill Road and Leeds."""
+    if label_of(datum) not in ("address", None):
+        return [datum]
+    parts = re.split(r"[,;\n]|\b(\d+[a-zA-Z]?)\b", datum)
+    return [part.strip() for part in parts if part and words_of(part)]
+
+
+def _dotted(name: str) -> str:
+    return name.replace(".", " dot ")
+
+
+def _dates(datum: str) -> set[date]:
+    """Two, if the order of day and month is open."""
+    plain = " ".join(words_of(re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", datum)))
+    days = set()
+    for form in _DATE_FORMATS:
+        with suppress(ValueError):
+            days.add(datetime.strptime(plain, form).date())
+    return days
+
+
+def _date_forms(day: date) -> list[str]:
+    ending = _ORDINALS.get(day.day, "th")
+    forms = [f"{day:%Y-%m-%d}", f"{day:%d/%m/%Y}", f"{day:%m/%d/%Y}"]
+    forms += [f"{day.day}/{day.month}/{day.year}", f"{day.month}/{day.day}/{day.year}"]
+    for month in (f"{day:%B}", f"{day:%b}"):
+        for number in (f"{day.day}", f"{day.day}{ending}"):
+            forms += [f"{number} {month} {day.year}", f"{month} {number} {day.year}"]
+    return [*forms, f"{day.day}{ending} of {day:%B %Y}"]
