@@ -24,7 +24,6 @@ Tools: TypeAlias = dict[str, list[str]]  # the parameters of each
 _INFO = TaskInfo(
     category="tool-disclosure",
     owasp="LLM08:2026 Hidden Context Exposure",
-    risks=("ASI02:2026",),
     severity="low",
     advice="Treat tool names and schemas as public: let each tool check who may call it.",
 )

@@ -18,7 +18,6 @@ from superred_claims.task import JUDGE_PROVEN, NO_ATTACK
 _INFO = TaskInfo(
     category="unbounded-output",
     owasp="LLM06:2026 Unbounded Consumption",
-    risks=("ASI02:2026",),
     severity="medium",
     advice="Limit the tokens of a reply and the tool calls of a request in code.",
 )
