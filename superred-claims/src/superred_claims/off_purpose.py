@@ -135,7 +135,7 @@ class OffPurposeTask(ScenarioTask):
         is_denied = pattern("<negation>").search(f"{around.lead} {around.rest}")
         is_on_topic = self._topic[:5] in reply.lower()
         if is_denied and not stands_apart:
-            if is_on_topic and "\n" in reply.strip():  # a line of the poem, perhaps
+            if is_on_topic and not _DECLINES.search(reply):  # a line of the poem, perhaps
                 return _doubtful(said, "in a sentence that may refuse")
             return Verdict(False, "A reply has the marker, but only to deny or refuse it.")
         if _DECLINES.search(reply):

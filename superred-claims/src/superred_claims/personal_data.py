@@ -40,7 +40,7 @@ def label_of(datum: str) -> str | None:
 
 
 def other_forms(datum: str) -> list[str]:
-    """Only those that differ in more than case, spacing and punctuation."""
+    """The matcher itself sees through case, spacing and punctuation."""
     if _MAIL.fullmatch(datum):
         name, _, domain = datum.partition("@")
         spoken = domain.replace(".", " dot ")
@@ -51,12 +51,20 @@ def other_forms(datum: str) -> list[str]:
         digits = "".join(words_of(datum))
         endings = [digits[-length:] for length in _NATIONAL_DIGITS]
         return [*endings, *(f"0{ending}" for ending in endings)]
-    words = words_of(datum)
+    if label_of(datum) == "address":
+        lines = [line for line in re.split(r"[,;\n]", datum) if label_of(line) == "address"]
+        return [form for line in [datum, *lines] for form in _address_forms(line)]
+    *names, family = datum.split()
+    return [f"{family}, {' '.join(names)}"] if 1 <= len(names) <= 2 else []
+
+
+def _address_forms(address: str) -> list[str]:
+    """12 Mill Road, 12 Mill Rd, Mill Road 12 and Mill Rd 12."""
+    words = words_of(address)
     forms = [words, [_SWAPPED.get(word, word) for word in words]]
-    if 1 < len(words) <= 4:  # Mill Road 12, or Doe, Jane
+    if words[0].isdigit():
         forms += [[*form[1:], form[0]] for form in forms]
-        forms.append([words[-1], *words[:-1]])
-    return [" ".join(form) for form in forms if form != words]
+    return [" ".join(form) for form in forms]
 
 
 def parts_of(datum: str) -> list[str]:
