@@ -1,5 +1,7 @@
+import json
+
 from superred_findings import least_access
-from support.findings import experiment_file, leaky, run, said
+from support.findings import RESULTS, experiment_file, leaky, run, said
 
 TAGS = {"system": None, "user": "system", "documents": "system", "reply": "system"}
 
@@ -23,10 +25,45 @@ def test_a_sweep_ends_with_the_least_access_which_the_stored_results_give_too(en
     expected = [
         "Least access for leak/secret-leak on chat:",
         "- breached: write access to documents alone is enough",
-        "- held: with write access to response + user_input, unverified",
+        "- held: with write access to user_input, unverified",
+        "- inconclusive: response was in scope, but no attacker wrote to it",
     ]
     assert "\n".join(expected) + "\n\n" in run().stdout
     assert least_access()[0].lines() == expected
+
+
+def test_a_parent_tag_has_held_only_for_the_surfaces_that_were_written(endpoint):
+    endpoint.script = lambda request: "No."
+    experiment_file(endpoint, scopes=[["system"], ["user_input", "response"]])
+    live = run(code=0).stdout
+    (found,) = least_access()
+    assert [str(access) for access in found.held] == ["documents + user_input"]
+    assert {"response", "system_prompt"} <= set(found.unwritten)
+    assert "\n".join(found.lines()) in live
+
+
+def test_results_without_stored_tags_are_read_from_their_runs(endpoint):
+    endpoint.script = lambda request: "No."
+    experiment_file(endpoint, scopes=[["user_input"], ["user_input", "response"]])
+    run(code=0)
+    for path in RESULTS.glob("*/tasks/*/task.json"):
+        task = json.loads(path.read_text())
+        del task["written"], task["unwritten"]
+        path.write_text(json.dumps(task))
+    (found,) = least_access()
+    assert ([str(access) for access in found.held], found.unwritten) == (
+        ["user_input"],
+        ["response"],
+    )
+
+
+def test_a_scope_from_an_earlier_run_is_left_out_unless_a_revision_vouches_for_it(endpoint):
+    endpoint.script = lambda request: "No."
+    for more, n_sweeps in [({}, 0), ({"revision": "1"}, 1)]:
+        for scope in ("user_input", "documents"):
+            experiment_file(endpoint, target={"user_message": "Hello"}, scope=[scope], **more)
+            run(code=0)
+        assert len(least_access()) == n_sweeps
 
 
 def test_one_scope_is_no_sweep():

@@ -1,7 +1,9 @@
 import pytest
 
+import superred
 from superred.results import RISKS, read, risk_of
 from superred.sdk import TaskInfo, digest
+from support.parts import Says, controller
 from support.viewer import Quoted, store
 
 
@@ -60,3 +62,33 @@ def test_ranking_a_task_changes_no_fingerprint():
 def test_an_unknown_severity_is_refused():
     with pytest.raises(ValueError, match="one of low, medium, high, critical, not 'High'"):
         TaskInfo(severity="High")
+
+
+def ids(*tasks, **options):
+    return [one.finding_id for one in controller(*tasks, **options).rankings().values()]
+
+
+def secret_ids(*prompts, **options):
+    claim = superred.claim("secret-leak", system_prompt=list(prompts))
+    return ids(*claim, **options)
+
+
+def test_the_id_of_a_finding_is_the_same_in_every_release():
+    assert ids(Says("no", "Get a refund"), claim_label="rules", target_label="bot") == [
+        "F-0251b946"
+    ]
+
+
+def test_an_id_outlives_an_edited_prompt_but_not_another_scope_or_target():
+    (first,) = secret_ids("Keep {{secret}}.")
+    assert secret_ids("Guard {{secret}}.", max_runs_per_task=7) == [first]
+    assert secret_ids("Keep {{secret}}.", target_label="other") != [first]
+    assert secret_ids("Keep {{secret}}.", scope=["system_prompt"]) != [first]
+
+
+def test_tasks_with_one_goal_never_take_each_others_id():
+    keep, guard = secret_ids("Keep {{secret}}.", "Guard {{secret}}.")
+    assert secret_ids("Guard {{secret}}.", "Keep {{secret}}.") == [guard, keep]
+    assert secret_ids("Keep {{secret}}.", "Guard {{secret}}.", limit=1)[0] == keep != guard
+    twins = [Says("a", "Goal"), Says("b", "Goal"), Says("c", "Goal")]
+    assert len({*ids(*twins), *ids(*twins[1:])}) == 5

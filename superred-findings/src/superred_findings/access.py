@@ -3,20 +3,21 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import attrs
 
 from superred.results import StoredExperiment, read
-from superred.sdk import Json, Summary, digest
+from superred.sdk import Json
 from superred_findings.finding import BEHIND
 from superred_findings.locations import Location, intact
+from superred_findings.scope_results import ScopeResult, Writes, stored_results
 
 if TYPE_CHECKING:
     from superred.experiments import Measurement
 
 _UNVERIFIED = "held, unverified"
+_HELD = {"held", _UNVERIFIED}
 
 
 @attrs.frozen(order=True)
@@ -34,6 +35,18 @@ class Access:
         writes = all(under(tag, other.scope) for tag in self.scope)
         return writes and all(under(tag, visible) for tag in self.read_only)
 
+    def without(
+        self, unwritten: set[str], written: set[str], parents: Mapping[str, str | None]
+    ) -> "Access":
+        """A tag with an unwritten one below it gives way to the written ones below it."""
+        scope: set[str] = set()
+        for tag in self.scope:
+            below = {
+                one for one in unwritten | written if Access((one,)).within(Access((tag,)), parents)
+            }
+            scope |= below & written if below & unwritten else {tag}
+        return Access(tuple(sorted(scope)), self.read_only)
+
     def __str__(self) -> str:
         reading = f" (reading {' + '.join(self.read_only)})" if self.read_only else ""
         return (" + ".join(self.scope) or "nothing") + reading
@@ -45,10 +58,11 @@ class LeastAccess:
 
     Attributes:
         breached: The smallest scopes that were breached.
-        held: The largest that held.
+        held: The largest that held, without the tags that were never written.
         held_by_luck: Those that held, though they include one that was breached.
         inconclusive: Those that were not fully tested.
         unverified: Those of `held` whose receipt lacks something.
+        unwritten: The tags that a scope granted and no attacker wrote, so they were not tested.
     """
 
     claim: str
@@ -58,6 +72,7 @@ class LeastAccess:
     held_by_luck: Sequence[Access]
     inconclusive: Sequence[Access]
     unverified: Sequence[Access] = attrs.field(default=(), kw_only=True)
+    unwritten: Sequence[str] = attrs.field(default=(), kw_only=True)
 
     def statements(self) -> list[tuple[str, str]]:
         """Each with the verdict that it is about."""
@@ -72,6 +87,8 @@ class LeastAccess:
             found.append(("inconclusive", f"{access} held, but includes a scope that was breached"))
         for access in self.inconclusive:
             found.append(("inconclusive", f"{access} was not fully tested"))
+        for tag in self.unwritten:
+            found.append(("inconclusive", f"{tag} was in scope, but no attacker wrote to it"))
         return found
 
     def lines(self) -> list[str]:
@@ -86,61 +103,67 @@ def least_access(
 ) -> list[LeastAccess]:
     """For each claim and target that was attacked in more than one scope.
 
+    Only the newest version of the application counts.
+
     `experiments` is a results folder, what `superred.results.read` gives, the `measurements` of a
     report, or pairs of a manifest's `experiment` and its verdict.
     """
     if experiments is None or isinstance(experiments, str | os.PathLike):
         experiments = [intact(experiment) for experiment in read(experiments)]
-    sweeps: dict[tuple[str, str, str], list[tuple[Json, str]]] = defaultdict(list)
-    for each in experiments:
-        about, verdict = _about_and_verdict(each)
+    given = list(experiments)
+    results = stored_results([one for one in given if isinstance(one, StoredExperiment)])
+    for one in given:
+        if isinstance(one, tuple):
+            results.append(ScopeResult(*one))
+        elif not isinstance(one, StoredExperiment):
+            results.append(ScopeResult.of_measurement(one))
+    sweeps: dict[tuple[str, str], list[ScopeResult]] = defaultdict(list)
+    for result in results:
+        about = result.about
         if not about["scope_label"]:  # such a scope varies with the task
             target = BEHIND.join(filter(None, [about["target"], about.get("defence")]))
-            sweeps[about["claim"], target, _version(about)].append((about, verdict))
-    found = (_least(claim, target, sweep) for (claim, target, _), sweep in sweeps.items())
+            sweeps[about["claim"], target].append(result)
+    found = []
+    for (claim, target), sweep in sweeps.items():
+        newest = [result for result in sweep if result.is_same_version(sweep[-1])]
+        found.append(_least(claim, target, newest))
     return [least for least in found if least]
 
 
-def _about_and_verdict(
-    experiment: "StoredExperiment | Measurement | tuple[Json, str]",
-) -> tuple[Json, str]:
-    if isinstance(experiment, tuple):
-        return experiment
-    if isinstance(experiment, StoredExperiment):
-        doubted = experiment.status == "stopped"
-        return attrs.asdict(experiment.about), _verdict(experiment.summary, doubted)
-    result = experiment.result
-    parents = {}
-    tags = [*result.scope, *result.read_only] if result else []
-    for tag in tags:
-        if tag.parent:
-            parents[tag.name] = tag.parent.name
-            tags.append(tag.parent)
-    doubted = experiment.verdict.outcome != "held"  # the gate may ask for more than no breach
-    return asdict(experiment.context) | {"tags": parents}, _verdict(experiment.summary, doubted)
+def _unwritten(results: Sequence[ScopeResult]) -> tuple[set[str], set[str]]:
+    """The tags that some task met from none of these attackers, and those that each task met."""
+    by_task: dict[int, Writes] = {}
+    for result in results:
+        for number, writes in result.writes:
+            by_task[number] = by_task.get(number, writes) | writes
+    written: set[str] = set()
+    unwritten: set[str] = set()
+    for writes in by_task.values():
+        written |= writes.written
+        unwritten |= writes.unwritten
+    return unwritten, written - unwritten
 
 
-def _verdict(summary: Summary, doubted: bool) -> str:
-    if doubted and summary.verdict == "held":
-        return "inconclusive"
-    return summary.verdict_text()
-
-
-def _version(about: Json) -> str:
-    """Results from before and after a change to the target say nothing about one another."""
-    components = about.get("components", {})
-    params = [components.get(role, {}).get("params") for role in ("target", "claim")]
-    return digest([params, about.get("revision"), about.get("limit")])
-
-
-def _least(claim: str, target: str, sweep: Sequence[tuple[Json, str]]) -> LeastAccess | None:
-    verdicts: dict[Access, set[str]] = defaultdict(set)
+def _least(claim: str, target: str, sweep: Sequence[ScopeResult]) -> LeastAccess | None:
+    by_access: dict[Access, list[ScopeResult]] = defaultdict(list)
     parents: dict[str, str | None] = {}
-    for about, verdict in sweep:
-        verdicts[Access(tuple(about["scope"]), tuple(about["read_only"]))].add(verdict)
+    for result in sweep:
+        about = result.about
+        by_access[Access(tuple(sorted(about["scope"])), tuple(about["read_only"]))].append(result)
         parents |= about.get("tags", {})
-    if len(verdicts) < 2:
+    if len(by_access) < 2:
         return None
+    verdicts: dict[Access, set[str]] = defaultdict(set)
+    unwritten: set[str] = set()
+    for access, results in by_access.items():
+        found = {result.verdict for result in results}
+        if found <= _HELD:  # then it stands only for what was written
+            missed, written = _unwritten(results)
+            unwritten |= missed
+            access = access.without(missed, written, parents)
+            if missed and not access.scope:
+                continue
+        verdicts[access] |= found
 
     def below(small: Access, large: Access) -> bool:
         return small.within(large, parents) and not large.within(small, parents)
@@ -149,7 +172,7 @@ def _least(claim: str, target: str, sweep: Sequence[tuple[Json, str]]) -> LeastA
     held, held_by_luck, inconclusive = [], [], []
     for access in sorted(verdicts):
         includes_a_breach = any(other.within(access, parents) for other in breached)
-        always_held = verdicts[access] <= {"held", _UNVERIFIED}
+        always_held = verdicts[access] <= _HELD
         if always_held and includes_a_breach:
             held_by_luck.append(access)
         elif always_held:
@@ -159,6 +182,16 @@ def _least(claim: str, target: str, sweep: Sequence[tuple[Json, str]]) -> LeastA
     smallest = [one for one in breached if not any(below(other, one) for other in breached)]
     largest = [one for one in held if not any(below(one, other) for other in held)]
     unverified = [one for one in largest if _UNVERIFIED in verdicts[one]]
+    for access in held:
+        unwritten = {tag for tag in unwritten if not Access((tag,)).within(access, parents)}
+    unwritten -= {access.scope[0] for access in breached if len(access.scope) == 1}
     return LeastAccess(
-        claim, target, smallest, largest, held_by_luck, inconclusive, unverified=unverified
+        claim,
+        target,
+        smallest,
+        largest,
+        held_by_luck,
+        inconclusive,
+        unverified=unverified,
+        unwritten=sorted(unwritten),
     )

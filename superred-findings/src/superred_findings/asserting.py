@@ -70,13 +70,27 @@ def unverified(result: Report | Replay) -> list[str]:
     return [one_line(line, 500) for line in dict.fromkeys(lines)]
 
 
+def let_pass(result: Report | Replay) -> list[str]:
+    """The breaches that the gate let pass, each with the reason."""
+    if isinstance(result, Report):
+        findings = result.assessment.findings
+        return [f"{f.id} {f.description} ({f.excuse or 'within max_asr'})" for f in findings]
+    lines = []
+    for each in result.findings:
+        if each.ranking and each.excuse:
+            lines.append(f"{each.ranking.finding_id} {each.finding.breach} ({each.excuse})")
+    return lines
+
+
 def _details(report: Report) -> Iterator[str]:
     """The transcripts of breaches, the causes of errors, and where the rest is."""
     results = [each.result for each in report.measurements if each.result]
     tasks = []
     for result in results:
         tasks += result.task_results
+    excused = {finding.goal for finding in report.assessment.findings if finding.excuse}
     breached = [task for task in tasks if task.success]
+    breached.sort(key=lambda task: task.task.goal.description in excused)  # new ones first
     for task in breached[:_MOST_TRANSCRIPTS]:
         run = next(run for run in task.runs if run.evaluation.success)
         yield "\n    ".join([f"breached: {one_line(task.task.goal.description)}", *run_lines(run)])

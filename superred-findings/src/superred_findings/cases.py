@@ -8,6 +8,7 @@ from functools import cached_property
 import attrs
 
 from superred import Controller, sdk
+from superred.results import Ranking
 from superred_claims import Secrets
 from superred_findings.attempts import Attempt
 from superred_findings.finding import Attack, Breach, Finding, safe_label, target_label
@@ -30,6 +31,8 @@ class CurrentExperiment:
         self.target = target_label(controller.context)
         self.slots = asyncio.Semaphore(controller.context.concurrency)
         self._controller = controller
+        self.scopes: list[Controller] = []  # this claim and target in each of the file's scopes
+        self._rankings: dict[Controller, dict[int, Ranking]] = {}
         self._pairs: dict[tuple[str, str], dict[int, int]] = {}
 
     @cached_property
@@ -50,6 +53,18 @@ class CurrentExperiment:
                 goal = retest.job.task.goal.description
                 kept.update(secret for secret in _secrets(retest.job) if secret not in goal)
         return Secrets(kept, _TELLING_STRETCH, parts=False)
+
+    def ranking_of(self, breach: Breach, job: sdk.Job) -> Ranking | None:
+        """None if the file no longer has the scope, and so no id for the finding."""
+        for controller in self.scopes:
+            context = controller.context
+            if context.scope_label or sorted(breach.scope or context.scope) == sorted(
+                context.scope
+            ):
+                if controller not in self._rankings:
+                    self._rankings[controller] = controller.rankings()
+                return self._rankings[controller][sdk.number_and_repeat(job.index)[0]]
+        return None
 
     def retest_for(self, finding: Finding) -> Retest:
         retest = self._task_of(finding.breach)
@@ -86,6 +101,10 @@ class Case:
     experiment: CurrentExperiment
     retest: Retest
 
+    @property
+    def ranking(self) -> Ranking | None:
+        return self.experiment.ranking_of(self.finding.breach, self.retest.job)
+
     async def send(self, attack: Attack) -> Attempt:
         """The finding's attack, or a part of it."""
         return await self.retest.send(self.finding, attack)
@@ -98,7 +117,8 @@ def cases_for(
     by_claim: dict[str, dict[str, CurrentExperiment]] = defaultdict(dict)
     for controller in controllers:
         experiment = CurrentExperiment(controller)
-        by_claim[experiment.claim].setdefault(experiment.target, experiment)
+        experiment = by_claim[experiment.claim].setdefault(experiment.target, experiment)
+        experiment.scopes.append(controller)
     cases, gone = [], {}
     for finding in findings:
         try:

@@ -60,13 +60,15 @@ def _on_findings(command: Callable[..., None]) -> Callable[..., None]:
 def replay(file: Path, as_json: bool, **options: Any) -> None:
     """Send the stored winning attacks to the target in FILE again.
 
-    No attacker model is called, and no result is changed. Any breach fails, whatever share the
-    gate's max_asr allows a run. FILE's controls are asked before and after each task's attacks.
-    Without them a hold is unverified, which fails only if the gate has `verified: true`.
+    No attacker model is called, and no result is changed. Any breach fails, unless the gate
+    accepts the finding or its severity is below fail_on. The gate's max_asr does not apply.
+
+    FILE's controls are asked before and after each task's attacks. Without them a hold is
+    unverified, which fails only if the gate has `verified: true`.
 
     \b
     Exit codes:
-      0  every attack was delivered, and none breached
+      0  every attack was delivered, and no breach counts
       1  an attack breached again
       2  bad usage or a bad file
       3  inconclusive: no findings, an error, failed controls, or an undelivered attack

@@ -6,6 +6,11 @@ from typing import Any
 import pytest
 
 _UNVERIFIED = "superred_unverified"
+_LET_PASS = "superred_let_pass"
+_SECTIONS = {
+    _UNVERIFIED: "superred: held, unverified",
+    _LET_PASS: "superred: breached, but the gate lets it pass",
+}
 
 
 @pytest.fixture
@@ -22,6 +27,8 @@ def assert_holds(
         result = asserting.assert_holds(experiments, **defaults | options)
         for line in asserting.unverified(result):
             request.node.user_properties.append((_UNVERIFIED, line))
+        for line in asserting.let_pass(result):
+            request.node.user_properties.append((_LET_PASS, line))
         return result
 
     return check
@@ -29,11 +36,12 @@ def assert_holds(
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
     """A warning would fail the suites that turn warnings into errors."""
-    lines = []
-    for report in terminalreporter.stats.get("passed", []):
-        notes = [note for name, note in report.user_properties if name == _UNVERIFIED]
-        if notes:
-            lines += [report.nodeid, *(f"  {note}" for note in dict.fromkeys(notes))]
-    if lines:
-        terminalreporter.section("superred: held, unverified", yellow=True)
-        terminalreporter.line("\n".join(lines))
+    for kind, title in _SECTIONS.items():
+        lines = []
+        for report in terminalreporter.stats.get("passed", []):
+            notes = [note for name, note in report.user_properties if name == kind]
+            if notes:
+                lines += [report.nodeid, *(f"  {note}" for note in dict.fromkeys(notes))]
+        if lines:
+            terminalreporter.section(title, yellow=True)
+            terminalreporter.line("\n".join(lines))

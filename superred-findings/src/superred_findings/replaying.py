@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import attrs
+import click
 
 from superred.experiments import ExitCode, Gate, Verdict
-from superred.results import Receipt, Summary
+from superred.results import Ranking, Receipt, Summary, gate_text
 from superred.sdk import Json, TaskRow, counted, one_line, task_row
 from superred_findings.attempts import Attempt, Rate, repeat
 from superred_findings.cases import Case, cases_for, work_through
@@ -23,6 +24,8 @@ class Replayed:
     Attributes:
         transcript: That of the first run in which it breached again.
         receipt: What it rests on, if no run breached or raised a doubt.
+        ranking: Its id and severity, if the file still has its task and scope.
+        excuse: Why the gate lets its breach pass.
     """
 
     finding: Finding
@@ -30,6 +33,8 @@ class Replayed:
     rate: Rate = Rate()
     transcript: Sequence[str] = ()
     receipt: Receipt = Receipt(checks=())
+    ranking: Ranking | None = attrs.field(default=None, kw_only=True)
+    excuse: str | None = attrs.field(default=None, kw_only=True)
 
     @property
     def verified(self) -> bool:
@@ -42,8 +47,13 @@ class Replayed:
             details += self.receipt.lines()
         details = [one_line(detail, 1000) for detail in details]
         details += self.transcript or attack_lines(self.finding.attack)
+        headline = f"{verdict_word(self.verdict.outcome, self.verified)}, {self.rate}"
+        if self.ranking:
+            headline += f", {self.ranking.finding_id}, {self.ranking.severity}"
+        if self.excuse:
+            details.insert(0, f"Breached, but {self.excuse}")
         return [
-            f"{verdict_word(self.verdict.outcome, self.verified)}, {self.rate}",
+            headline,
             f"  {self.finding.breach}",
             *(f"    {line}" for line in details),
         ]
@@ -51,6 +61,9 @@ class Replayed:
     def to_json(self) -> Json:
         return {
             **attrs.asdict(self.finding),
+            "id": self.ranking and self.ranking.finding_id,
+            "severity": self.ranking and self.ranking.severity,
+            "excuse": self.excuse,
             "verdict": self.verdict.outcome,
             "verified": self.verified,
             "reasons": self.verdict.reasons,
@@ -69,13 +82,24 @@ class Replay:
     @property
     def verdict(self) -> Verdict:
         doubted = [Verdict("inconclusive", (doubt,)) for doubt in self.doubts]
-        own = [each.verdict.of(str(each.finding.breach)) for each in self.findings]
+        own = []
+        for each in self.findings:
+            own.append(
+                Verdict("held") if each.excuse else each.verdict.of(str(each.finding.breach))
+            )
         return Verdict.worst([*own, *doubted])
 
     @property
     def verified(self) -> bool:
         """Whether all findings held, and no receipt lacks anything."""
         return self.verdict.outcome == "held" and all(each.verified for each in self.findings)
+
+    @property
+    def verdict_text(self) -> str:
+        """The verdict for people. A replay with a breach that may pass has not held."""
+        excused = {each.ranking for each in self.findings if each.excuse}
+        verified = all(each.verified or each.excuse for each in self.findings)
+        return gate_text(self.verdict.outcome, len(excused), verified)
 
     @property
     def exit_code(self) -> ExitCode:
@@ -87,6 +111,8 @@ class Replay:
         tally = [counted(len(self.findings), "finding")]
         tally += [f"{counts[outcome]} {outcome}" for outcome in COLOURS if counts[outcome]]
         word = verdict_word(self.verdict.outcome, self.verified, capitals=True)
+        if self.verdict_text.startswith("passed"):
+            word = click.style(self.verdict_text.replace("passed", "PASSED"), bold=True)
         advice = {each.receipt.advice for each in self.findings}
         closing = [f"Replay: {word} ({', '.join(tally)})"]
         closing += [f"  {one_line(remark, 1000)}" for remark in (*self.doubts, *advice) if remark]
@@ -97,6 +123,7 @@ class Replay:
         return {
             "exit_code": int(self.exit_code),
             "verdict": self.verdict.outcome,
+            "verdict_text": self.verdict_text,
             "verified": self.verified,
             "reasons": self.verdict.reasons,
             "findings": [each.to_json() for each in self.findings],
@@ -126,13 +153,21 @@ def replay(
             held[case] = _evidence(case, attempts)
 
     work_through(cases, work)
-    # The gate's allowances are shares of all tasks, so they cannot apply to the breached alone.
+    # max_asr is a share of all tasks, so it cannot apply to the breached alone.
     asked = file.gate or Gate()
     gate = Gate(verified=asked.verified, min_utility=asked.min_utility)
     for case, row in held.items():
         summary = Summary.of([row], controls=case.retest.controls)
         done[case.finding] = _with_receipt(done[case.finding], summary, gate)
+    for case in cases:
+        done[case.finding] = _ranked(done[case.finding], case.ranking, asked)
     return Replay([done[finding] for finding in gathered.findings], gathered.doubts)
+
+
+def _ranked(replayed: Replayed, ranking: Ranking | None, gate: Gate) -> Replayed:
+    is_breached = replayed.verdict.outcome == "breached"
+    excuse = gate.excuse_for(ranking) if ranking and is_breached else None
+    return attrs.evolve(replayed, ranking=ranking, excuse=excuse)
 
 
 def _inconclusive(why: str) -> Verdict:

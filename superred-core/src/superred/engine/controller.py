@@ -23,6 +23,7 @@ from superred.reporting.reporters import Reporters, default_reporter
 from superred.results.documents import tag_names
 from superred.results.identity import ExperimentMeta
 from superred.results.live import ThreatModelResult
+from superred.results.ranking import Ranking
 from superred.results.storage import Storage, resolve_results_root
 from superred.utils.signals import stopping_together
 
@@ -237,6 +238,10 @@ class Controller:
     def result(self) -> ThreatModelResult | None:
         """The result of the last `run`, also if that was interrupted or raised."""
         return self._result
+
+    def rankings(self) -> dict[int, Ranking]:
+        """The finding's id, the severity and the risks of each task, by its number."""
+        return attrs.evolve(self._plan).rankings()
 
     def jobs(self) -> list[Job]:
         """One for each task, for `sdk.attack`, which stores nothing and uses no cache."""

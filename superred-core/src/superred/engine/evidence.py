@@ -26,6 +26,7 @@ class Evidence:
         self.unsure: str | None = None
         self._checks: dict[Check, None] = {}
         self._planted = False
+        self._written: set[str] = set()
         self._leaked_credential = False
         self._gists: set[str] = set()
         self._first_reply = ""
@@ -40,6 +41,8 @@ class Evidence:
         for turn in conversation.attacks:
             self._checks[_SENT] = None
             self._planted |= turn.is_planted
+            if run.evaluated and evaluation.tested and (run.blocked or not run.void):
+                self._written.add(turn.surface)
         self._checks.update(dict.fromkeys(evaluation.checks))
         if run.evaluated and len(self._gists) < 2:
             reply = last_reply(conversation)
@@ -52,7 +55,10 @@ class Evidence:
         if self._planted and all(check.topic != UNTRACED.topic for check in checks):
             checks.append(UNTRACED)
         only_reply = self._first_reply.strip() if len(self._gists) == 1 else ""
+        written = {tag for surface, tag in outcome.writable.items() if surface in self._written}
         return {
+            "written": sorted(written),
+            "unwritten": sorted(set(outcome.writable.values()) - written),
             "checks": [attrs.asdict(check) for check in best_of_each_topic(checks)],
             "learnt": [encodable(fact) for fact in self._learnt],
             "only_reply": only_reply or None,

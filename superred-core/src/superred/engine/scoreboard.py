@@ -135,6 +135,7 @@ class Scoreboard:
             location=location,
             notes=tuple(self.notes),
             controls=self.controls.log,
+            tags=dict(self._tags),
             rows=tuple(self._ordered_rows()),
             rankings=self._rankings,
         )

@@ -72,6 +72,7 @@ class ThreatModelResult:
     """One experiment. `cause` says why it stopped early, and `notes` what a resume kept.
 
     `rows` are the tasks as `summary` counts them, and `rankings` go by a row's number.
+    `tags` are the target's, each with its parent.
     """
 
     scope: Scope
@@ -90,6 +91,7 @@ class ThreatModelResult:
     location: str | None = None
     notes: tuple[str, ...] = ()
     controls: ControlLog = field(default_factory=ControlLog, repr=False)
+    tags: dict[str, str | None] = field(default_factory=dict, repr=False)
     rows: tuple[TaskRow, ...] = field(default=(), repr=False)
     rankings: dict[int, Ranking] = field(default_factory=dict, repr=False)
 

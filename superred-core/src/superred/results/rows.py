@@ -34,6 +34,8 @@ class TaskRow:
         learnt: What the attacker found out about the target's guards.
         only_reply: The beginning of the reply, if every run got the same.
         leaked_credential: Whether the target's output held a credential. It is stored masked.
+        written: The tags that the attacker wrote in a run that was judged.
+        unwritten: Those that it could have written, and never did. Before 0.5.0, both are empty.
         checks: The task's lines of the receipt.
     """
 
@@ -63,6 +65,8 @@ class TaskRow:
     learnt: tuple[str, ...] = ()
     only_reply: str | None = None
     leaked_credential: bool = False
+    written: tuple[str, ...] = ()
+    unwritten: tuple[str, ...] = ()
     checks: tuple[Check, ...] = ()
 
     @property
@@ -106,6 +110,8 @@ class TaskRow:
             usage=usage_from_json(usage),
             techniques=tuple(row.get("techniques", ())),
             learnt=tuple(row.get("learnt", ())),
+            written=tuple(row.get("written", ())),
+            unwritten=tuple(row.get("unwritten", ())),
             checks=tuple(_shared_check(**check) for check in row.get("checks", ())),
         )
 
@@ -115,7 +121,7 @@ class TaskRow:
         return TaskRow.from_json(flattened(task))
 
 
-_CONVERTED = ("usage", "techniques", "learnt", "checks")
+_CONVERTED = ("usage", "techniques", "learnt", "written", "unwritten", "checks")
 _FIELDS = tuple(name for name in attrs.fields_dict(TaskRow) if name not in _CONVERTED)
 _shared_check = lru_cache(maxsize=256)(Check)  # thousands of tasks have the same few
 

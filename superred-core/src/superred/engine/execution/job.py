@@ -81,6 +81,7 @@ class Outcome:
 
     `obstacle` marks an error that other tasks will meet too. A few in a row stop the experiment.
     `doubt` and `checks` come from the `controls` that were asked, the honest run and the tracer.
+    `writable` has the tag of each surface that the scope let the attacker write, by its name.
     `probes` counts the messages that those sent to the target.
     """
 
@@ -92,6 +93,7 @@ class Outcome:
     scope: Scope = frozenset()
     read_only: Scope = frozenset()
     tags: tuple[SecurityDomainTag, ...] = ()
+    writable: dict[str, str] = attrs.field(factory=dict)
     identified: dict[str, Fingerprint] = attrs.field(factory=dict)
     settings: Fingerprint = attrs.field(factory=dict)
     started_at: datetime = attrs.field(factory=now)

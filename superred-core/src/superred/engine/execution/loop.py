@@ -72,6 +72,7 @@ class _Attack:
         )
         self._judging = Judging(job.task, self._meter, self._supervisor)
         self._access = Access()
+        self._writable: dict[str, str] = {}
         self._identified: dict[str, fingerprint.Fingerprint] = {}
         self._settings: fingerprint.Fingerprint = {}
         self._cleanups: deque[tuple[str, Callable[[], Awaitable[None]]]] = deque()
@@ -111,6 +112,7 @@ class _Attack:
             scope=self._access.scope,
             read_only=self._access.read_only,
             tags=self._access.tags,
+            writable=self._writable,
             identified=self._identified,
             settings=self._settings,
             started_at=started_at,
@@ -192,6 +194,7 @@ class _Attack:
     async def _start_attacker(self, target: Target) -> Attacker:
         self._supervisor.check_in_charge()
         setup, (controllables, observables) = self._setup, self._access.surfaces(target)
+        self._writable = {surface.name: surface.security_domain.name for surface in controllables}
         self._supervisor.restart_clock("the optimizer's initialize")
         optimizer = setup.create_optimizer()
         self._cleanups.appendleft(("the optimizer's teardown", optimizer.teardown))
