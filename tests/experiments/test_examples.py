@@ -80,8 +80,11 @@ def test_the_manual_names_every_option():
 
 
 def test_the_manual_s_gate_and_its_numbers_of_tasks():
-    gate = load(f"experiments: [{{{ENTRY}}}]\n{block(GATE_PAGE, 'yaml')}").gate
-    assert gate == Gate(max_asr=0.05, confidence=0.95, max_errors=2, verified=True, min_utility=0.9)
+    *gates, accepted = re.findall("```yaml\n(.*?)```", GATE_PAGE, re.S)
+    write(accepted, "superred.accepted.yaml")
+    by_severity, accepting = (load(f"experiments: [{{{ENTRY}}}]\n{gate}").gate for gate in gates)
+    assert (by_severity.fail_on, list(accepting.acceptances)) == ("high", ["F-3fa9c2d1"])
+    assert [key for key in Gate().to_json() if f"| `{key}` |" not in GATE_PAGE] == []
     for max_asr in (0.1, 0.05, 0.01):
         needed = Gate(max_asr=max_asr, confidence=0.95).tasks_needed
         assert f"| {max_asr} | {needed(0)} | {needed(1)} |" in GATE_PAGE
