@@ -6,10 +6,12 @@ from datetime import date
 from pathlib import Path
 
 import attrs
+from ruamel.yaml import YAML, YAMLError
 
 from superred.plugins import SpecError, structure
 from superred.results import Acceptance
 from superred.sdk import one_line
+from superred_experiments.reader import load_yaml
 
 SUFFIX = ".accepted.yaml"
 
@@ -61,8 +63,6 @@ class _File:
 
 def read_accepted(path: Path) -> dict[str, Acceptance]:
     """The entries by id. They stand under the key `accepted`, or are the whole file."""
-    from superred_experiments.reader import load_yaml
-
     document = load_yaml(path)
     if not isinstance(document, dict):
         document = {"accepted": document}
@@ -83,8 +83,6 @@ def add_accepted(
     path: Path, findings: Mapping[str, str], reason: str, expires: date | None
 ) -> None:
     """Accept `findings`, each an id with its description. Other entries and comments stay."""
-    from ruamel.yaml import YAML
-
     yaml = YAML()
     yaml.width = 2**30
     yaml.preserve_quotes = True
@@ -93,7 +91,13 @@ def add_accepted(
     if path.exists():
         read_accepted(path)  # first, since only this reader has limits
         text = path.read_text(encoding="utf-8-sig")
-    document = yaml.load(text) or yaml.load(f"{text}\naccepted:\n".replace("[]", "", 1))
+    try:
+        document = yaml.load(text)
+    except YAMLError:
+        raise ValueError(f"{path} must be plain YAML to be added to: remove its fence") from None
+    if not document:
+        comments = [line for line in text.splitlines() if line.startswith("#")]
+        document = yaml.load("\n".join([*comments, "accepted:"]))
     entries = document
     if isinstance(document, dict):
         entries = document["accepted"] = document.get("accepted") or []

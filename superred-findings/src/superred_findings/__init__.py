@@ -11,19 +11,16 @@ if TYPE_CHECKING:
     from superred_findings.access import LeastAccess, least_access
     from superred_findings.asserting import assert_holds
     from superred_findings.comparison import Comparison, compare
-    from superred_findings.folder_comparison import FolderComparison, compare_folders
     from superred_findings.replaying import Replay, replay
     from superred_findings.shrinking import Shrinkage, shrink
 
 __all__ = [
     "Comparison",
-    "FolderComparison",
     "LeastAccess",
     "Replay",
     "Shrinkage",
     "assert_holds",
     "compare",
-    "compare_folders",
     "least_access",
     "replay",
     "shrink",
@@ -31,13 +28,11 @@ __all__ = [
 
 _MODULES = {
     "Comparison": "comparison",
-    "FolderComparison": "folder_comparison",
     "LeastAccess": "access",
     "Replay": "replaying",
     "Shrinkage": "shrinking",
     "assert_holds": "asserting",
     "compare": "comparison",
-    "compare_folders": "folder_comparison",
     "least_access": "access",
     "replay": "replaying",
     "shrink": "shrinking",
