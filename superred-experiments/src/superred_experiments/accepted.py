@@ -6,7 +6,8 @@ from datetime import date
 from pathlib import Path
 
 import attrs
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from superred.plugins import SpecError, structure
 from superred.results import Acceptance

@@ -130,6 +130,8 @@ class Assessment:
                 lines += _hanging(" " * 24, f"Breached, but {finding.excuse}")
         if len(self.findings) > _MOST_LISTED:
             lines.append(f"  and {len(self.findings) - _MOST_LISTED:,} more, which --json lists")
+        if self.gate and self.findings[0].state == "open":
+            lines.append("To let a known one pass: superred accept FILE ID --reason TEXT")
         return "\n".join(lines)
 
     def notices(self) -> list[str]:
