@@ -49,6 +49,16 @@ class _Commands(click.Group):
             ctx.fail(f"No such command {cmd_name!r}{hint}.")
         return cast(click.Command, registry().find("command", cmd_name).spec)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """With each command's whole first sentence, which click would cut to one line."""
+        rows = []
+        for name in self.list_commands(ctx):
+            command = self.get_command(ctx, name)
+            if command and not command.hidden:
+                rows.append((name, command.get_short_help_str(limit=200)))
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         try:
             return super().parse_args(ctx, args)
@@ -78,7 +88,11 @@ class _Commands(click.Group):
             raise _Failure(f"{describe_error(error)}\n{hint}") from None
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Start with `superred demo`, or with `superred init --scan`.",
+)
 @click.version_option(__version__, prog_name="superred", message="%(prog)s %(version)s")
 @click.option("--debug", is_flag=True, help="Show tracebacks.")
 def main(debug: bool) -> None:
