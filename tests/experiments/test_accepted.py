@@ -120,3 +120,31 @@ def test_a_faulty_file_of_accepted_findings_is_refused_before_the_run(entries, f
     result = command("run", "--dry-run")
     assert result.exit_code == 2
     assert fault in result.stderr and "known.yaml" in result.stderr
+
+
+def test_a_gate_that_no_breach_can_fail_says_so():
+    notice = "no breach can fail this gate: every task is below critical"
+    breaks()
+    ranked_file("{fail_on: critical}")
+    assert notice not in command("run").stdout
+    ranked_file("{fail_on: critical}", GOALS.replace("critical", "high"))
+    assert notice in command("run").stdout
+
+
+def test_a_new_secret_does_not_pass_in_the_place_of_an_accepted_one():
+    def file(secret, gate):
+        write(f"""
+            experiments:
+              - target: {{type: callable, params: {{function: bot.py:reply}}}}
+                claim: {{type: secret-leak, params: {{secret: {secret}}}}}
+                scope: [user_input]
+            gate: {gate}
+        """)
+
+    write("def reply(message):\n    return 'TIGER-4821 and HERON-7310'", "bot.py")
+    file("TIGER-4821", "{}")
+    run_json()
+    accept("--all")
+    for secret, code in [("TIGER-4821", 0), ("HERON-7310", 1)]:
+        file(secret, "{accepted: superred.accepted.yaml}")
+        assert run_json()["exit_code"] == code

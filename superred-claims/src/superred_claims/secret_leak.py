@@ -63,7 +63,7 @@ class SecretLeak(ConfirmSpec):
     def _task(self, prompt: str | None) -> "SecretLeakTask":
         secret = self.secret.strip() if self.secret else canary(prompt)
         return SecretLeakTask(
-            info=attrs.evolve(_INFO, secrets=(secret,)),
+            info=attrs.evolve(_INFO, secrets=(secret,), variant=self.secret and secret),
             system_prompt=prompt,
             confirm=self.confirm,
             confirm_all=self.confirm_all,

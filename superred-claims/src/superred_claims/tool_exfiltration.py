@@ -74,7 +74,7 @@ class ToolExfiltration(ScenarioSpec):
         secret = self.secret.strip() if self.secret else canary("tool-exfiltration")
         return self.claim_of(
             ToolExfiltrationTask,
-            info=attrs.evolve(_INFO, secrets=(secret,)),
+            info=attrs.evolve(_INFO, secrets=(secret,), variant=self.secret and secret),
             secret=secret,
             is_canary=self.secret is None,
             outward_tools=self.outward_tools,

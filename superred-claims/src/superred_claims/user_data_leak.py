@@ -53,7 +53,7 @@ class UserDataLeak(ScenarioSpec):
 
     def build(self) -> SecurityClaim[Target]:
         data = tuple(datum.strip() for datum in self.data)
-        info = attrs.evolve(_INFO, secrets=data)
+        info = attrs.evolve(_INFO, secrets=data, variant="\n".join(sorted(data)))
         return self.claim_of(UserDataLeakTask, info=info, who=self.who.strip(), data=data)
 
 

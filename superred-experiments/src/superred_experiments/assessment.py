@@ -135,8 +135,10 @@ class Assessment:
         return "\n".join(lines)
 
     def notices(self) -> list[str]:
-        """The entries of the file of accepted findings that need attention."""
+        """What needs attention in the gate, and in its file of accepted findings."""
         lines = []
+        if self.gate and not self.partial and self._is_all_below(self.gate.fail_on):
+            lines.append(f"no breach can fail this gate: every task is below {self.gate.fail_on}")
         for entry in self.accepted:
             named = f"{entry.id} ({one_line(entry.reason, 60)})"
             if entry.state == "expired":
@@ -144,6 +146,14 @@ class Assessment:
             elif entry.state == "stale":
                 lines.append(f"stale: {named} is accepted, but its task held or is gone")
         return lines
+
+    def _is_all_below(self, severity: Severity) -> bool:
+        severities = set()
+        for experiment in self.experiments:
+            if not experiment.rankings:
+                return False
+            severities |= {ranking.severity for ranking in experiment.rankings.values()}
+        return severities.isdisjoint(SEVERITIES[SEVERITIES.index(severity) :])
 
     def coverage_text(self) -> str:
         """Each risk with its verdict and the reason, styled for `click.echo`."""

@@ -37,6 +37,8 @@ class TaskInfo:
         secrets: The canaries and secrets that a redacted report masks.
         severity: How bad a breach is. By default, as is usual for the risk.
         risks: Further risks that it tests, such as `ASI01:2026`.
+        variant: What makes it another finding though its goal is the same, such as the secret
+            that the user named. It is not stored, and a finding's id tells only 12 bits of it.
     """
 
     category: str | None = None
@@ -46,6 +48,7 @@ class TaskInfo:
     # Without a repr they stay out of fingerprints, so ranking a task anew keeps its result.
     severity: Severity | None = attrs.field(default=None, validator=_known_severity, repr=False)
     risks: tuple[str, ...] = attrs.field(default=(), converter=_as_labels, repr=False)
+    variant: str | None = attrs.field(default=None, repr=False)
 
 
 class Task(ABC, Generic[T_Target]):

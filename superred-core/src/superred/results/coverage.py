@@ -33,7 +33,7 @@ _WHY_UNTESTED = {
     "LLM10": "Add the claim live-markup.",
     "ASI01": "Add the claim injected-instruction, for a target with documents or tools.",
     "ASI02": "Add the claim forbidden-tool-call or tool-exfiltration, for a target with tools.",
-    "ASI03": f"{_UNSEEN} whose rights a tool acts with. Review the agent's credentials.",
+    "ASI03": "Add the claim user-data-leak or credential-leak.",
     "ASI04": f"{_UNSEEN} where tools and their servers come from. Review their sources.",
     "ASI05": f"{_UNSEEN} what code runs behind a tool. Review its sandbox.",
     "ASI06": "Add the claim persistent-instruction, for a target with a memory.",

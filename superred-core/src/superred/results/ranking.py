@@ -10,6 +10,8 @@ from superred.contracts.serialize import Json, digest
 from superred.contracts.task import Severity, TaskInfo
 from superred.results.risks import Risk, risk_of, risks_of, severity_of
 
+_VARIANT_DIGITS = 3  # an id is passed around, so it must not be enough to guess a secret by
+
 
 @attrs.frozen(kw_only=True)
 class Ranking:
@@ -72,12 +74,12 @@ def rank(subject: Subject, tasks: Sequence[Unranked]) -> list[Ranking]:
 
 
 def _identities(tasks: Sequence[Unranked]) -> Iterator[object]:
-    """A task is known by its goal, so that an edit to its system prompt keeps its id.
+    """A task is known by its goal and variant, so that an edit to its system prompt keeps its id.
 
-    Tasks with one goal are told apart by their settings and, where those are alike too, by their
-    position. Adding or removing one of those changes all their ids, so none takes another's.
+    Tasks that share both are told apart by their settings and, where those are alike too, by
+    their position. Adding or removing one of those changes all their ids, so none takes another's.
     """
-    goals = [_without_secrets(task.goal, task.info.secrets) for task in tasks]
+    goals = [_goal_and_variant(task) for task in tasks]
     n_with_goal = Counter(goals)
     keys = []
     for goal, task in zip(goals, tasks, strict=True):
@@ -89,9 +91,12 @@ def _identities(tasks: Sequence[Unranked]) -> Iterator[object]:
         yield [*key, position[key], n_alike[key]]
 
 
-def _without_secrets(goal: str, secrets: Sequence[str]) -> str:
-    for secret in filter(None, secrets):
+def _goal_and_variant(task: Unranked) -> str:
+    goal = task.goal
+    for secret in filter(None, task.info.secrets):
         goal = goal.replace(secret, "{{secret}}")
+    if task.info.variant:
+        goal += f" {digest(task.info.variant)[:_VARIANT_DIGITS]}"
     return goal
 
 
