@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from superred_targets.reading.events import EVENT_STREAM, PING, Event, EventSplitter
+from superred_targets.reading.events import COMMENT, EVENT_STREAM, Event, EventSplitter
 from superred_targets.reading.protocols import READERS
 from superred_targets.reading.reader import Reader
 from superred_targets.specs.reply import ReplyFormat
@@ -25,7 +25,7 @@ def events_in(stream, size=10**9):
     splitter = EventSplitter(EVENT_STREAM)
     chunks = [stream[start : start + size] for start in range(0, len(stream), size)]
     events = [event for chunk in chunks for event in splitter.feed(chunk)] + splitter.close()
-    return [event for event in events if event != PING]
+    return [event for event in events if event.name != COMMENT]
 
 
 @given(

@@ -1,9 +1,10 @@
 """Sends the steps of one conversation: with its saved values, the token and retries."""
 
+import asyncio
 import copy
 import uuid
-from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 
 import aiohttp
@@ -25,7 +26,7 @@ from superred.sdk import (
 from superred_targets.http.client import Client, UndecodableError, content_type_of
 from superred_targets.http.request import Filled
 from superred_targets.http.tokens import Grant, shared_token
-from superred_targets.reading.events import END_OF_STREAM, PING, Event, lacking
+from superred_targets.reading.events import COMMENT, END_OF_STREAM, Event, lacking
 from superred_targets.reading.reader import Reader
 from superred_targets.specs.http import Http
 from superred_targets.specs.reply import ReplyFormat
@@ -34,6 +35,8 @@ from superred_targets.template import placeholders
 
 T = TypeVar("T")
 Read = Callable[[aiohttp.ClientResponse], Awaitable[T]]
+
+_AFTER_THE_END_S = 0.25  # how long we listen to a stream that stays open after its last event
 
 
 @attrs.define
@@ -46,7 +49,7 @@ class Received:
     unsaved: EndpointError | None = None
 
     def add(self, event: Event) -> None:
-        if event != PING and event.text != END_OF_STREAM:
+        if event.name != COMMENT and event.text != END_OF_STREAM:
             self.events.append(Event(event.text, event.name))  # the reader takes the other apart
         self.reader.feed(event)
 
@@ -126,6 +129,8 @@ class Steps:
                     received.add(event)
                     if received.reader.done:
                         break
+                if may_hold_the_reply and not received.reader.reported_failure:
+                    await _read_past_the_end(events, received.reader)
         except EndpointError as error:
             received.broken = error
         self.unfinished = None
@@ -191,6 +196,14 @@ class Steps:
             text = await self.client.excerpt(response) or response.reason
             message = f"{response.method} {response.url.path}: {text}"
             raise error_for_status(status, message, response.headers, body=text or "")
+
+
+async def _read_past_the_end(events: AsyncIterator[Event], reader: Reader) -> None:
+    """The reply is whole, so nothing that happens to the connection now is a failure."""
+    with suppress(TimeoutError, EndpointError):
+        async with asyncio.timeout(_AFTER_THE_END_S):
+            async for event in events:
+                reader.feed(event)
 
 
 def _identity(auth: Request) -> Any:

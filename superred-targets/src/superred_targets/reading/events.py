@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +19,9 @@ JSON_LINES = ("application/x-ndjson", "application/jsonl")
 VERCEL_LINES = "x-vercel-ai-data-stream"
 STREAMS = (EVENT_STREAM, *JSON_LINES, VERCEL_LINES)
 
+COMMENT = "stream-comment"  # the name that we give to a line which a client would pass over
+
+_BOOKKEEPING = re.compile(r"(?:id|retry): ?\d*")
 _LINE_END = re.compile(r"\r\n|\r|\n")  # not str.splitlines, which also splits at U+2028
 
 
@@ -39,6 +43,24 @@ class Event:
     def data(self) -> Any:
         return parsed(self.text)
 
+    def with_repeated_keys(self) -> Any:
+        """Its data with all values of each key in a list, or None if no key is repeated."""
+        repeats = False
+
+        def keep_all(pairs: list[tuple[str, Any]]) -> Json:
+            nonlocal repeats
+            values = defaultdict(list)
+            for key, value in pairs:
+                values[key].append(value)
+            repeats |= len(values) < len(pairs)
+            return values
+
+        try:
+            data = json.loads(self.text, object_pairs_hook=keep_all)
+        except (ValueError, RecursionError):
+            return None
+        return data if repeats else None
+
     @property
     def names(self) -> list[str]:
         """What it goes by: its own name, and the field `type` or `event` of its data."""
@@ -56,9 +78,6 @@ class Event:
         except JMESPathError as error:
             raise lacking(f"data that fits {path!r} ({error})", self.text) from None
         return None if found == [] else found
-
-
-PING = Event("", "ping")  # which is what a stream's comment is
 
 
 class EventSplitter:
@@ -103,8 +122,8 @@ class EventSplitter:
                 self._data.append(value.removeprefix(" "))
             elif field == "event":
                 self._name = value.strip()
-            elif line.startswith(":"):
-                events.append(PING)
+            elif line and not _BOOKKEEPING.fullmatch(line):
+                events.append(Event(line.removeprefix(":").strip(), COMMENT))
             elif not line and (self._data or self._name):
                 events.append(Event("\n".join(self._data), self._name))
                 self._name, self._data = "", []

@@ -16,6 +16,17 @@ def raise_if_failed(event: Event, path: str | None) -> None:
         raise reported(event.data or event.text)
 
 
+def admits_failure(event: Event) -> bool:
+    """Whether it has one of the usual envelopes of a failure, such as GraphQL's."""
+    data = event.data
+    if not isinstance(data, dict):
+        return False
+    if data.get("success") is False or data.get("ok") is False or data.get("status") == "error":
+        return True
+    errors = data.get("errors")
+    return isinstance(errors, list | dict) and bool(errors)
+
+
 def reported(failure: Any) -> EndpointError:
     code = failure.get("code") if isinstance(failure, dict) else None
     status = code if isinstance(code, int) and 400 <= code <= 599 else 500

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import chain
 from typing import Any
 
 import attrs
@@ -16,13 +17,22 @@ from superred.sdk import (
 )
 from superred_targets.reading import protocols
 from superred_targets.reading.beside import Beside, fields, texts_in
-from superred_targets.reading.events import END_OF_STREAM, EVENT_STREAM, STREAMS, Event, lacking
-from superred_targets.reading.failures import raise_if_failed, reported
+from superred_targets.reading.events import (
+    COMMENT,
+    END_OF_STREAM,
+    EVENT_STREAM,
+    STREAMS,
+    Event,
+    lacking,
+    parsed,
+)
+from superred_targets.reading.failures import admits_failure, raise_if_failed, reported
 from superred_targets.reading.parts import Call, Parts
 from superred_targets.reading.pieces import Pieces
-from superred_targets.specs.reply import ReplyFormat
+from superred_targets.specs.reply import USUAL_ERROR, ReplyFormat
 
-_PINGS = {"ping", "pong", "heartbeat", "keepalive", "keep-alive", "keep_alive"}
+_PINGS = {"ping", "pong", "heartbeat", "keepalive", "keep-alive", "keep_alive", COMMENT}
+_ABOUT_THE_REPLY = {"message", "done", "end"}  # names of events
 _REASONING_KEYS = {"reasoning", "reasoning_content", "reasoning_details", "thinking"}
 _FINISH_KEYS = {"finish_reason", "finishReason", "stop_reason", "done_reason"}
 _ONE_WORD = re.compile(r"[A-Za-z_-]{1,40}")
@@ -79,9 +89,13 @@ class Reader:
             self._only_pings = self._streaming
         if self._streaming and event.text.strip() == END_OF_STREAM:
             self.done = True
-        if self.done or (self._streaming and not _PINGS.isdisjoint(event.names)):
             return
-        if event.text.strip() and event.text.strip().lower() not in _PINGS:
+        says_something = event.text.strip().lower() not in ("", *_PINGS)
+        if self.done or (self._streaming and not _PINGS.isdisjoint(event.names)):
+            if says_something and not self.reported_failure:
+                self.add_beside(event)
+            return
+        if says_something:
             self._only_pings = False
         if len(self._excerpt) < _EXCERPT_LENGTH:
             self._excerpt += event.text + " "
@@ -93,7 +107,7 @@ class Reader:
             self.done = True
 
     def add_beside(self, event: Event) -> None:
-        """Take in another response that belongs to this reply, such as an earlier poll."""
+        """Take in what reached the client but is no part of the reply, such as an earlier poll."""
         self._sort(event, taken=set())
 
     def finish(self, sent: Collection[str] = (), broken: EndpointError | None = None) -> Reading:
@@ -131,6 +145,11 @@ class Reader:
                 raise reported(self._parts.failure)
         if event.text not in taken:
             self._sort(event, taken)
+        # Last, because such a response may hold a reply too, which is to be judged.
+        if self._form.error == USUAL_ERROR and admits_failure(event):
+            is_about_a_step = self._streaming and event.names and not (taken or self.done)
+            if not is_about_a_step or not _ABOUT_THE_REPLY.isdisjoint(event.names):
+                raise reported(event.text)
 
     def _take_calls(self, event: Event) -> set[str]:
         found = event.search(self._form.tool_calls)
@@ -155,7 +174,7 @@ class Reader:
         prefix = f"{event.name}." if event.name not in ("", "message") else ""
         kept = []
         thoughts: list[str] = []
-        for path, value in fields(data):
+        for path, value in chain(_overwritten(event), fields(data)):
             keys = path.split(".")
             if is_credential(keys[-1], value) and _TOKEN.fullmatch(as_text(value)):
                 remember_secret(value)  # it is still judged, but masked where it is stored
@@ -194,3 +213,12 @@ class Reader:
         if missing and not self._recognised and not calls:
             return lacking(missing, self._excerpt)
         return None
+
+
+def _overwritten(event: Event) -> list[tuple[str, Any]]:
+    """The fields that a JSON parser drops because their key comes again."""
+    everything = event.with_repeated_keys()
+    if everything is None:
+        return []
+    kept = set(fields(parsed(event.text)))
+    return [field for field in fields(everything) if field not in kept]

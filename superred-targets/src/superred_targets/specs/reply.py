@@ -8,6 +8,7 @@ from attrs.validators import optional
 from superred.sdk import param
 
 ProtocolName = Literal["openai-chat", "openai-responses", "anthropic", "vercel-ai"]
+USUAL_ERROR = "error"
 
 
 def is_jmespath(_: object, __: object, expression: str) -> None:
@@ -28,7 +29,7 @@ def path_param(default: str | None, help: str, added: bool = False) -> Any:
 class ReplyFormat:
     protocol: ProtocolName | None = param(None, added=True, help="In place of reply.")
     reply: str | None = path_param(None, "JMESPath of the text. None for plain text.")
-    error: str | None = path_param("error", "JMESPath of a failure that comes as a 200.")
+    error: str | None = path_param(USUAL_ERROR, "JMESPath of a failure that comes as a 200.")
     tool_calls: str | None = path_param(None, "JMESPath of {name, arguments}.", added=True)
     events: tuple[str, ...] = param((), added=True, help="The events that hold the reply.")
     end_event: str | None = param(None, added=True, help="The event that ends a whole stream.")
