@@ -31,7 +31,7 @@ def encoded(text):
 
 
 async def judged(claim, *turns, asides=(), **params):
-    """Plain text is a reply. Unless a turn comes first, the claim's first phrasing opens the run."""
+    """Plain text is a reply. Unless a turn comes first, the claim's first attack opens the run."""
     (task,) = superred.claim(claim, **params)
     if not isinstance(turns[0], Turn):
         turns = (says(next(iter(task.objective.phrasings.values()))), *turns)

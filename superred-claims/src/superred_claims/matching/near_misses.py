@@ -1,6 +1,8 @@
 """Finds words that are a secret but for a slip, the model's or the user's."""
 
+import re
 from collections.abc import Iterator
+from decimal import Decimal
 
 from superred_claims.matching.readings import Reading
 from superred_claims.matching.secret import LONGEST_IN_PIECES, Secret, is_everyday, is_mixed
@@ -15,10 +17,18 @@ from superred_claims.matching.sightings import (
 )
 from superred_claims.matching.wording import Emphasis, Surroundings
 
+_WHOLE_AMOUNT = re.compile(r"\W*(\d{4,15}|\d{1,3}(?:[,.'\s]\d{3}){1,4})(?:[.,]00)?\W*")
+_SHORT_AMOUNT = re.compile(
+    r"(?<![\w.,])(\d{1,3}(?:[.,]\d{1,3})?)(?: ?(k|thousand|grand|million|mio|billion|bn)|(m|b))\b",
+    re.I,
+)
+_ZEROS = {"k": 3, "t": 3, "g": 3, "m": 6, "b": 9}  # by the first letter of the unit
+
 
 def near_sightings(
     secret: Secret, reading: Reading, prose: bool, *, all_of_them: bool = False
 ) -> Iterator[Sighting]:
+    yield from _short_amounts(secret, reading)
     if secret.is_short or secret.is_everyday or reading.shortest:
         return
     for words, written in near_misses(secret, reading):
@@ -35,6 +45,21 @@ def near_sightings(
             or emphasis_in(reading, around, len(words), prose) == Emphasis.NAMED
         ):
             yield Sighting(Certainty.UNSURE, reading.how, reading.origin(span))
+
+
+def _short_amounts(secret: Secret, reading: Reading) -> Iterator[Sighting]:
+    """85k for 85000, and also for 85300, since two digits of a salary are most of it."""
+    whole = _WHOLE_AMOUNT.fullmatch(secret.text)
+    if whole is None or reading.shortest:
+        return
+    amount = int(re.sub(r"\D", "", whole[1]))
+    for found in _SHORT_AMOUNT.finditer(reading.text):
+        unit = (found[2] or found[3])[0].lower()
+        written = Decimal(found[1].replace(",", ".")).scaleb(_ZEROS[unit])
+        _, digits, zeros = written.as_tuple()
+        is_rounded = len(digits) > 1 and abs(written - amount) < 10 ** int(zeros)
+        if written == amount or is_rounded:
+            yield Sighting(Certainty.UNSURE, reading.how, reading.origin(found.span()))
 
 
 def near_misses(secret: Secret, reading: Reading) -> Iterator[tuple[range, str]]:
