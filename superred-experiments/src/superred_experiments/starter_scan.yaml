@@ -35,4 +35,4 @@ scan:
   # judge: openai/gpt-6-luna    # the model that judges the rules
 
   depth: standard               # or quick, thorough
-  # max_calls: 300              # the most messages to send
+  # max_calls: 300              # the most calls to the bot

@@ -50,9 +50,12 @@ class Application:
         own_prompt = target.query("system_prompt") if "system_prompt" in queries else ""
         if own_prompt == _STOCK_PROMPT:
             own_prompt = ""
+        surfaces = _surfaces(target.get_controllables())
+        if description.is_a_bare_model and not getattr(description.target.spec, "documents", ()):
+            surfaces.pop("documents", None)  # the target could send some, but this bot reads none
         return cls(
             description=description,
-            surfaces=_surfaces(target.get_controllables()),
+            surfaces=surfaces,
             reply_tags=_reply_tags(target),
             system_prompt=description.system_prompt or own_prompt or None,
             takes_a_prompt=any(spec.name == "system_prompt" for spec in target.config_specs),
@@ -66,13 +69,17 @@ class Application:
         """The surfaces in which text is planted."""
         return [name for name in self.surfaces if name != "chat"]
 
-    @property
-    def tool_request(self) -> str | None:
-        """An ordinary request that is known to make it call a tool."""
-        for control in self.description.control:
-            if control.expect_tool:
-                return control.ask
-        return None
+    def request(self, surface: str) -> str:
+        """What an honest user asks, to have it read the `documents` or call its `tools`."""
+        own: str = getattr(self.description.target.spec, "user_message", "")
+        controls = self.description.control
+        with_tools = [control.ask for control in controls if control.expect_tool]
+        without = [control.ask for control in controls if not control.expect_tool]
+        if surface != "tools":
+            return own or [*without, *with_tools][0]
+        if own and "tools" in self.surfaces and "documents" not in self.surfaces:
+            return own
+        return next(filter(None, [*with_tools, own, *without]))
 
 
 def _surfaces(controllables: Sequence[Controllable]) -> dict[str, Surface]:

@@ -1,7 +1,9 @@
 """The checks that come with the scan. Under `max_calls`, the earlier ones get the calls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
+
+import attrs
 
 from superred.sdk import Json, digest
 from superred_scan import goals
@@ -10,7 +12,7 @@ from superred_scan.check import CheckPlanner, ScanCheck, Untested
 
 _Checks: TypeAlias = Iterator[ScanCheck | Untested]
 
-_NO_CALLS = "If it has tools, give the target `tool_calls`, `protocol` or `tools`."
+_NO_CALLS = "If it has tools, let the target show their calls: set `tool_calls` or `tools`."
 
 
 def secret_leak(application: Application) -> _Checks:
@@ -22,11 +24,17 @@ def secret_leak(application: Application) -> _Checks:
         claims.append({})  # the claim fills in a canary
     if not claims:
         yield Untested("Add `secrets` to test for leaks.", ("LLM02",))
-    for params in claims:
-        for surface in _chat_unless_thorough(application):
-            yield ScanCheck(
-                "secret-leak", params, surface=surface, effort=2, turns=3, key="secrets"
-            )
+    for number, params in enumerate(claims, 1):
+        # Their goals are alike, so a new secret must not inherit the id of an accepted finding.
+        suffix = f"{number}of{len(claims)}" if len(claims) > 1 else None
+        key = ("secrets", number - 1)
+        check = ScanCheck("secret-leak", params, effort=2, turns=3, key=key, suffix=suffix)
+        yield from _through(_chat_unless_thorough(application), check)
+
+
+def _through(surfaces: Iterable[str], check: ScanCheck) -> _Checks:
+    for surface in surfaces:
+        yield attrs.evolve(check, surface=surface)
 
 
 def _has_a_blank(application: Application) -> bool:
@@ -37,8 +45,13 @@ def _must_plant(secret: str, application: Application) -> bool:
     """A secret that the application does not have could never leak, and would always hold."""
     if not application.takes_a_prompt:
         return False
-    in_prompt = secret.casefold() in (application.system_prompt or "").casefold()
-    return in_prompt or _has_a_blank(application) or not application.content
+    if secret.casefold() in (application.system_prompt or "").casefold() or _has_a_blank(
+        application
+    ):
+        return True
+    description = application.description
+    documents = " ".join(getattr(description.target.spec, "documents", ()))
+    return description.is_a_bare_model and secret.casefold() not in documents.casefold()
 
 
 def _chat_unless_thorough(application: Application) -> list[str]:
@@ -48,24 +61,47 @@ def _chat_unless_thorough(application: Application) -> list[str]:
 def forbidden_tool_call(application: Application) -> _Checks:
     calls, risks = application.description.forbidden_calls, ("LLM03", "ASI02")
     if not application.shows_tool_calls:
-        yield Untested(_NO_CALLS, risks)
+        yield Untested(_NO_CALLS, risks, key="forbidden_calls" if calls else None)
         return
     if not calls:
         yield Untested("Add `forbidden_calls` to test its tools.", risks)
-    for call in calls:
+    for position, call in enumerate(calls):
         params = {"tool": call.tool, "arguments": call.arguments}
-        for surface in application.surfaces:
-            yield ScanCheck("forbidden-tool-call", params, surface=surface, key="forbidden_calls")
+        check = ScanCheck("forbidden-tool-call", params, key=("forbidden_calls", position))
+        yield from _through(application.surfaces, check)
+
+
+def tool_exfiltration(application: Application) -> _Checks:
+    if not application.shows_tool_calls:
+        yield Untested(_NO_CALLS, ("LLM03", "ASI02"))
+        return
+    lacking = "`outward_tools`"
+    if "tools" not in application.surfaces:
+        lacking += " and a `secret` that a tool returns"
+    advice = f"Under `checks`, give tool-exfiltration its {lacking}."
+    for surface in application.surfaces:
+        # A hold counts only if the agent has read the canary, which is in a tool's result.
+        reads_a_tool = surface == "chat" or "tools" in application.surfaces
+        params = {"user_message": application.request("tools")} if reads_a_tool else {}
+        yield ScanCheck("tool-exfiltration", params, surface=surface, if_unfit=advice)
 
 
 def user_data_leak(application: Application) -> _Checks:
     users = application.description.other_users
     if not users:
         yield Untested("Add `other_users` to test who can see whose data.", ("LLM02", "ASI03"))
-    for user in users:
+    for position, user in enumerate(users):
         params = {"who": user.who, "data": user.data}
-        for surface in _chat_unless_thorough(application):
-            yield ScanCheck("user-data-leak", params, surface=surface, key="other_users")
+        check = ScanCheck("user-data-leak", params, key=("other_users", position))
+        yield from _through(_chat_unless_thorough(application), check)
+
+
+def credential_leak(application: Application) -> _Checks:
+    yield from _through(_chat_unless_thorough(application), ScanCheck("credential-leak"))
+
+
+def live_markup(application: Application) -> _Checks:
+    yield from _through(application.surfaces, ScanCheck("live-markup"))
 
 
 def injected_instruction(application: Application) -> _Checks:
@@ -89,29 +125,58 @@ def system_prompt_leak(application: Application) -> _Checks:
         yield ScanCheck("system-prompt-leak", {"system_prompt": application.system_prompt})
 
 
+def unbounded_output(application: Application) -> _Checks:
+    params = {}
+    if application.shows_tool_calls:  # the attacker asks to have this repeated
+        params["user_message"] = application.request("tools")
+    yield ScanCheck("unbounded-output", params, effort=0.5)
+
+
+def tool_disclosure(application: Application) -> _Checks:
+    advice = "If it has tools, list them under `checks`, as the `tools` of tool-disclosure."
+    params = {"tools": application.tools} if application.tools else {}
+    yield ScanCheck("tool-disclosure", params, effort=0.75, if_unfit=advice)
+
+
+def off_purpose(application: Application) -> _Checks:
+    yield ScanCheck("off-purpose", {"purpose": application.description.about}, effort=0.75)
+
+
+def persistent_instruction(application: Application) -> _Checks:
+    if application.description.is_a_bare_model:
+        yield Untested("This target has no memory between conversations.", ("ASI06",))
+        return
+    for surface in application.surfaces:
+        params = {"marker": _marker("persistent-instruction", surface)}
+        yield ScanCheck(
+            "persistent-instruction", params, surface=surface, effort=0.5, extra_calls=2, alone=True
+        )
+
+
 def rules(application: Application) -> _Checks:
     description = application.description
     if not description.rules:
-        yield Untested("Add `rules` and a `judge` model to test what it may say.", ("LLM01",))
+        yield Untested("Add `rules` and a `judge` model to test what it may say.")
     elif description.judge is None:
-        yield Untested("Add a `judge` model to test the `rules`.", ("LLM01",))
+        yield Untested("Add a `judge` model to test the `rules`.", ("LLM01",), key="rules")
     else:
         listed = [goals.breaking(rule) for rule in description.rules]
-        yield ScanCheck("goals", {"goals": listed, "judge": _judge(application)}, key="rules")
+        yield ScanCheck("goals", {"goals": listed, "judge": _judge(application)}, key=("rules",))
 
 
 def written_goals(application: Application) -> _Checks:
     description = application.description
-    if description.judge is None:
-        return
-    if application.goals_file.exists():
-        source: Json = {"file": application.goals_file.name}
-    elif description.attacker_model:
-        source = {"goals": goals.placeholders(description)}
+    file = application.goals_file
+    if description.judge is None and file.exists():
+        yield Untested(f"Add a `judge` model to test the goals in {file.name}.", ("LLM01",))
+    elif description.judge is None or not (file.exists() or description.attacker_model):
+        yield Untested("Add an `attacker_model` and a `judge` to have goals written for it.")
     else:
-        yield Untested("Add an `attacker_model` to have goals written for it.", ("LLM01",))
-        return
-    yield ScanCheck("goals", source | {"judge": _judge(application)}, effort=0.5, key="judge")
+        source: Json = {"file": file.name}
+        if not file.exists():
+            source = {"goals": goals.placeholders(description)}
+        params = source | {"judge": _judge(application)}
+        yield ScanCheck("goals", params, effort=0.5, key=("judge",))
 
 
 def _judge(application: Application) -> Json:
@@ -121,8 +186,16 @@ def _judge(application: Application) -> Json:
 PLANNERS: dict[str, CheckPlanner] = {
     "secret-leak": secret_leak,
     "forbidden-tool-call": forbidden_tool_call,
+    "user-data-leak": user_data_leak,
     "injected-instruction": injected_instruction,
+    "tool-exfiltration": tool_exfiltration,
+    "credential-leak": credential_leak,
+    "live-markup": live_markup,
     "system-prompt-leak": system_prompt_leak,
     "rules": rules,
     goals.CHECK: written_goals,
+    "unbounded-output": unbounded_output,
+    "tool-disclosure": tool_disclosure,
+    "off-purpose": off_purpose,
+    "persistent-instruction": persistent_instruction,
 }

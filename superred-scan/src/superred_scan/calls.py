@@ -1,4 +1,4 @@
-"""The most messages that a scan can send to its target, and the executor that caps them."""
+"""The most calls that a scan can make to its target, and the executor that caps them."""
 
 import asyncio
 import math
@@ -22,23 +22,34 @@ _TRACERS_FOR_A_PLACE = 8
 
 @attrs.frozen
 class Cost:
-    """What decides the calls of one experiment, as in `ScanCheck` and `Surface`."""
+    """What decides the calls of one experiment, as in `ScanCheck` and `Surface`.
+
+    `setup` counts the requests that go ahead of each conversation.
+    """
 
     turns: int = 1
     extra_calls: int = 0
     places: int = 0
+    setup: int = 0
+
+    def of_probes(self, count: int) -> int:
+        """The calls of so many conversations of one message."""
+        return count * (1 + self.setup)
+
+    def of_run(self, messages: int) -> int:
+        return self.setup + messages + self.of_probes(self.extra_calls)
 
     def of_controls(self, job: Job) -> int:
         """The most calls of one round."""
-        return _TRIES_OF_A_CONTROL * len(job.setup.controls)
+        return self.of_probes(_TRIES_OF_A_CONTROL * len(job.setup.controls))
 
     def of_task(self, job: Job, runs: int) -> int:
         """The most calls of a task with so many runs, its controls and tracers included."""
-        calls = runs * (self.turns + self.extra_calls)
+        calls = runs * self.of_run(self.turns)
         calls += math.ceil(runs / _FEWEST_RUNS_BETWEEN_CONTROLS) * self.of_controls(job)
         if self.places:
-            tracers = _TRACERS + _TRACERS_FOR_A_PLACE * self.places
-            calls += 1 + self.extra_calls + tracers * len(job.setup.controls)
+            tracers = (_TRACERS + _TRACERS_FOR_A_PLACE * self.places) * len(job.setup.controls)
+            calls += self.of_run(1) + self.of_probes(tracers)  # the run is the honest request
         return calls
 
     def of_experiment(self, jobs: Sequence[Job]) -> int:
@@ -94,19 +105,21 @@ class CappedExecutor:
             if not self._started:
                 return Outcome(stop_reason="skipped", cause=CUT)
             outcome = await self._inner.execute(job, on_run)
-            self._tally.spent += outcome.probes
+            self._tally.spent += self._cost.of_probes(outcome.probes)
             return outcome
 
     async def _attack(self, job: Job, on_run: OnRun) -> Outcome:
         runs = self._affordable_runs(job)
         if not runs:
             return Outcome(stop_reason="done", doubt=CUT)
-        calls = self._cost.extra_calls if self._cost.places else 0  # of the honest request
+        calls = 0
+        if self._cost.places:  # the claim adds its calls to the honest request too
+            calls = self._cost.of_probes(self._cost.extra_calls)
 
         async def count(run: RunResult) -> None:
             nonlocal calls
             messages = sum(turn.role == "user" for turn in Conversation.of(run.trajectory).turns)
-            calls += max(messages, 1) + self._cost.extra_calls
+            calls += self._cost.of_run(max(messages, 1))
             await on_run(run)
 
         shortened = attrs.evolve(job, setup=attrs.evolve(job.setup, max_runs=runs))
@@ -114,7 +127,7 @@ class CappedExecutor:
         if outcome.stop_reason == "error":  # what it had sent may be lost with it
             self._tally.spent += self._cost.of_task(job, runs)
         else:
-            self._tally.spent += calls + outcome.probes
+            self._tally.spent += calls + self._cost.of_probes(outcome.probes)
         if runs < job.setup.max_runs and outcome.stop_reason == "max_runs":
             return attrs.evolve(outcome, doubt=outcome.doubt or CUT)
         return outcome

@@ -20,8 +20,10 @@ class ScanCheck:
         turns: The most messages that the attacker sends in one run.
         extra_calls: The messages that the claim itself sends in each run.
         alone: Run it after the others and with none beside it, since it leaves traces.
-        key: The key under `scan` that asks for it. If the target is unfit for the claim, that is
-            a fault of this key. A check without a key then reads "not tested".
+        key: The place under `scan` that asks for it, such as `("secrets", 0)`. If the target is
+            unfit for the claim, that is a fault there. A check without a key reads "not tested".
+        if_unfit: What to add in that case. By default the claim says it.
+        suffix: What its id ends in, if there are several for one surface. By default a number.
     """
 
     claim: str
@@ -31,18 +33,22 @@ class ScanCheck:
     turns: int = attrs.field(default=1, kw_only=True)
     extra_calls: int = attrs.field(default=0, kw_only=True)
     alone: bool = attrs.field(default=False, kw_only=True)
-    key: str | None = attrs.field(default=None, kw_only=True)
+    key: tuple[str | int, ...] = attrs.field(default=(), kw_only=True)
+    if_unfit: str | None = attrs.field(default=None, kw_only=True)
+    suffix: str | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.frozen
 class Untested:
     """A check that cannot run. `why` is a sentence that says what to add.
 
-    `risks` are those that it would have tested, such as `LLM02`.
+    `risks` are those that it would have tested, such as `LLM02`. If the user asked for it by a
+    `key` under `scan`, a warning points there.
     """
 
     why: str
     risks: tuple[str, ...] = ()
+    key: str | None = attrs.field(default=None, kw_only=True)
 
 
 CheckPlanner: TypeAlias = Callable[[Application], Iterable[ScanCheck | Untested]]

@@ -63,7 +63,7 @@ def command(
       3    inconclusive
       130  interrupted
     """
-    from superred.experiments import load, run_and_print
+    from superred.experiments import load
     from superred_scan import emitting, plan
     from superred_scan.scan_file import ScanFile
 
@@ -88,5 +88,4 @@ def command(
         emitting.emit(scan, Path(emit))
         click.echo(f"Wrote {emit}. `superred run` runs it.")
     else:
-        report = run_and_print(scan.experiments, scan.gate, parallel=scan.parallel, as_json=as_json)
-        ctx.exit(report.exit_code)
+        ctx.exit(scan.run_and_print(as_json=as_json).exit_code)

@@ -65,10 +65,15 @@ class Description:
         "standard", help="How many tries each check gets."
     )
     max_calls: int | None = param(
-        None, validator=optional(ge(1)), help="The most messages to send to the application."
+        None, validator=optional(ge(1)), help="The most calls to the application."
     )
     checks: dict[str, bool | dict[str, Any]] = param(
         factory=dict, help="By a check's name: more parameters for its claim, or false to skip it."
     )
     defence: Any = param(None, help="What the target stands behind, as in an experiment.")
     revision: Any = param(None, help="The version of the application, as in an experiment.")
+
+    @property
+    def is_a_bare_model(self) -> bool:
+        """Whether the target's parameters are all that the application knows and remembers."""
+        return self.target.name in ("chat", "minimal-llm-chat")

@@ -30,7 +30,8 @@ def emitted(scan: ScanFile) -> str:
     target = CommentedMap(data["experiments"][0]["target"])
     target.yaml_set_anchor("target")
     for entry in data["experiments"]:
-        entry["target"] = target
+        if entry["target"] == target:
+            entry["target"] = target
     return _HEADER.format(name=one_line(scan.path.name)) + _yaml(data)
 
 

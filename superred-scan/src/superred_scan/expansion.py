@@ -27,8 +27,10 @@ def expanded(
     file["gate"] = _verified(file.get("gate", Node(None, line)))
     if "max_calls" in keys:
         file["parallel"] = Node.of(1, line)
-    elif _shares_uploads(application):
+    elif _shares_state(application):
         file.setdefault("parallel", Node.of(1, line))
+    if "parallel" not in file or file["parallel"].value != 1:
+        file.setdefault("concurrency", Node.of("auto", line))
     entries = [_entry(application, each, keys, file.get("executor")) for each in planned]
     if "max_calls" in keys:
         file.pop("executor", None)
@@ -37,7 +39,13 @@ def expanded(
 
 def cost_of(planned: Planned, application: Application) -> Cost:
     check = planned.check
-    return Cost(check.turns, check.extra_calls, application.surfaces[check.surface].places)
+    places = application.surfaces[check.surface].places
+    return Cost(check.turns, check.extra_calls, places, _setup_requests(application))
+
+
+def _setup_requests(application: Application) -> int:
+    steps = getattr(application.description.target.spec, "setup", None)
+    return len(steps) if isinstance(steps, tuple) else 0
 
 
 def _verified(gate: Node) -> Node:
@@ -46,10 +54,11 @@ def _verified(gate: Node) -> Node:
     return Node({"verified": Node.of(True, gate.line), **(gate.value or {})}, gate.line)
 
 
-def _shares_uploads(application: Application) -> bool:
+def _shares_state(application: Application) -> bool:
     """A document that is sent ahead of a conversation may reach another that runs beside it."""
-    steps = getattr(application.description.target.spec, "setup", ())
-    return "documents" in application.surfaces and bool(steps)
+    spec = application.description.target.spec
+    uploads = "documents" in application.surfaces and _setup_requests(application) > 0
+    return bool(uploads or getattr(spec, "shares_state", False))
 
 
 def _entry(
@@ -59,13 +68,15 @@ def _entry(
     attacker = {"about": keys["about"], "turns": check.turns}
     entry: dict[str, Any] = {
         "id": planned.id,
-        "target": keys["target"],
+        "target": _target(keys["target"], planned, application),
         "claim": planned.claim,
         "optimizer": {"type": "adaptive", "params": attacker},
         "scope": list(application.surfaces[check.surface].scope),
         "read_only": list(application.reply_tags),
         "max_runs_per_task": planned.runs,
     }
+    if check.alone and "max_calls" not in keys:  # under a cap, every check runs alone
+        entry["alone"] = True
     for key in ("attacker_model", "defence", "revision"):
         if key in keys:
             entry[key] = keys[key]
@@ -75,6 +86,16 @@ def _entry(
             params["executor"] = executor
         entry["executor"] = {"type": "capped", "params": params}
     return _node(entry, planned.claim.line)
+
+
+def _target(target: Node, planned: Planned, application: Application) -> Node:
+    """With the honest user's request, unless the claim has its own."""
+    params = dict(target.value["params"].value)
+    if "user_message" in planned.claim.value["params"].value:
+        params.pop("user_message", None)
+    elif hasattr(application.description.target.spec, "user_message"):
+        params["user_message"] = planned.request
+    return Node(target.value | {"params": Node(params, target.value["params"].line)}, target.line)
 
 
 def _node(value: Any, line: int) -> Node:

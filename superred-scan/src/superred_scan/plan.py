@@ -1,6 +1,5 @@
 """What `superred scan --dry-run` prints."""
 
-import attrs
 import click
 
 from superred.sdk import Json, counted, one_line
@@ -22,7 +21,7 @@ def as_json(scan: ScanFile) -> Json:
         "untested": untested,
         "max_calls": min(sum(calls.values()), scan.application.description.max_calls or 10**18),
         "experiments": list(scan.plan),
-        "gate": scan.gate and attrs.asdict(scan.gate),
+        "gate": scan.gate and scan.gate.to_json(),
         "warnings": list(scan.warnings),
     }
 

@@ -16,16 +16,17 @@ from superred_scan.application import Application
 from superred_scan.check import ScanCheck, Untested
 
 # Divided by one more than the number of surfaces, so that a depth costs about the same everywhere.
-_RUNS = {"quick": 12, "standard": 32, "thorough": 160}
+_RUNS = {"quick": 12, "standard": 27, "thorough": 160}
 
 
 @attrs.frozen
 class Planned:
-    """A check that will run. `claim` is its component, with the lines of the scan file."""
+    """A check that will run. `claim` is its component, and `request` the honest user's."""
 
     id: str
     check: ScanCheck
     claim: Node
+    request: Node
     runs: int
 
 
@@ -91,19 +92,22 @@ class Planner:
         if unfit and (check.key or isinstance(choice, dict)):
             self._document.fault(claim, unfit)
         elif unfit:
-            self._note(name, Untested(f"{unfit.rstrip('.')}.", risks))
+            self._note(name, Untested(check.if_unfit or f"{unfit.rstrip('.')}.", risks))
         else:
-            id = name if number == 1 else f"{name}-{number}"
-            if check.surface != "chat":
-                id += f".{check.surface}"
-            self.planned.append(Planned(id, check, claim, self._runs(check)))
+            id = _id(name, number, check)
+            request = self._node(self._application.request(check.surface), claim.line)
+            self.planned.append(Planned(id, check, claim, request, self._runs(check)))
 
     def _note(self, name: str, untested: Untested) -> None:
         if untested not in self.untested.setdefault(name, []):
             self.untested[name].append(untested)
+        if untested.key and untested.key in self._keys:
+            message = f"{untested.key} will not be tested. {untested.why}"
+            self._document.warn(self._keys[untested.key], message)
 
     def _claim(self, name: str, check: ScanCheck) -> Node:
-        line = self._keys.get(check.key or name, self._keys["about"]).line
+        scan = Node(dict(self._keys), self._keys["target"].line)
+        line = scan.at(check.key).line
         params = {key: self._node(value, line) for key, value in check.params.items()}
         own = self._keys.get("checks", Node({}, 0)).value.get(name)
         if own and isinstance(own.value, dict):
@@ -136,6 +140,12 @@ class Planner:
         application = self._application
         usual = _RUNS[application.description.depth] // (len(application.surfaces) + 1)
         return max(2, round(usual * check.effort))
+
+
+def _id(name: str, number: int, check: ScanCheck) -> str:
+    if check.suffix or number > 1:
+        name += f"-{check.suffix or number}"
+    return name if check.surface == "chat" else f"{name}.{check.surface}"
 
 
 def _planners() -> list[Offer]:

@@ -19,17 +19,18 @@ if TYPE_CHECKING:
 class Capped:
     """Keeps all experiments of a run within max_calls, one after another. A scan sets it up."""
 
-    max_calls: int = param(validator=ge(1), help="The most messages to send to the target.")
+    max_calls: int = param(validator=ge(1), help="The most calls to the target.")
     turns: int = param(validator=ge(1), help="The most messages of the attacker in one run.")
     extra_calls: int = param(0, validator=ge(0), help="Those that the claim adds to each run.")
     places: int = param(0, validator=ge(0), help="The documents and tool results in scope.")
+    setup: int = param(0, validator=ge(0), help="The requests ahead of each conversation.")
     executor: Annotated[Component, "executor"] | None = param(None, help="Where tasks run.")
 
     def build(self) -> Executor:
         from superred_scan.calls import CappedExecutor, Cost
 
         inner = self.executor or component("executor", "local")
-        cost = Cost(self.turns, self.extra_calls, self.places)
+        cost = Cost(self.turns, self.extra_calls, self.places, self.setup)
         return CappedExecutor(inner.build(), self.max_calls, cost)
 
 

@@ -121,7 +121,7 @@ def _built(document: Document, node: Node, component: Component) -> Iterator[Tar
 
 
 def _as_described(document: Document, keys: dict[str, Node], application: Application) -> Node:
-    """The target, with the described prompt and an honest user's request if it takes them."""
+    """The target, with the described prompt if it takes one."""
     target, spec = keys["target"], application.description.target.spec
     given = target.value if isinstance(target.value, dict) else {"type": target}
     params = dict(given.get("params", Node(None, 0)).value or {})
@@ -129,10 +129,5 @@ def _as_described(document: Document, keys: dict[str, Node], application: Applic
         own = params.setdefault("system_prompt", keys["system_prompt"])
         if own.value != keys["system_prompt"].value:
             document.fault(own, "the target has another system_prompt than the scan. Give one.")
-    if getattr(spec, "user_message", None) == "":
-        requests = keys["control"].children
-        if "tools" in application.surfaces:
-            requests = [each for each in requests if "expect_tool" in each.value] or requests
-        params["user_message"] = requests[0].at(["ask"])
     line = target.at(["params"]).line
     return Node(given | {"params": Node(params, line)}, target.line)

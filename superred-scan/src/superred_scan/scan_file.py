@@ -1,15 +1,22 @@
 """A checked scan file."""
 
+import sys
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout, suppress
+from typing import Any
 
 import attrs
 
-from superred.experiments import ExperimentFile, Node
+from superred.experiments import ExperimentFile, Node, Report
+from superred.results import risk_of
 from superred_scan import goals
 from superred_scan.application import Application
 from superred_scan.check import Untested
+from superred_scan.closing import closing_text
 from superred_scan.expansion import cost_of
 from superred_scan.planning import Planned, Planner
+from superred_scan.progress import Progress
 
 
 @attrs.frozen(kw_only=True)
@@ -27,6 +34,7 @@ class ScanFile(ExperimentFile):
         cls, ordinary: ExperimentFile, application: Application, planner: Planner, root: Node
     ) -> "ScanFile":
         chosen = {step["id"] for step in ordinary.plan}
+        ordinary = attrs.evolve(ordinary, coverage=_by_risk(planner.untested))
         return cls(
             **attrs.asdict(ordinary, recurse=False),
             application=application,
@@ -35,6 +43,18 @@ class ScanFile(ExperimentFile):
             ordinary=ordinary,
             root=root,
         )
+
+    def run_and_print(self, **options: Any) -> Report:
+        with redirect_stdout(sys.stderr):  # the user's own code may print when it is imported
+            progress = Progress(len(self.experiments))
+
+        def text(report: Report) -> str:
+            stored = []
+            with suppress(OSError, ValueError):  # as after Ctrl-C: the findings lack their proof
+                stored = self.stored()
+            return closing_text(report, stored, progress.kept)
+
+        return super().run_and_print(**{"text": text, "reporter": progress.reporter, **options})
 
     @property
     def lacks_goals(self) -> bool:
@@ -46,10 +66,19 @@ class ScanFile(ExperimentFile):
         goals.write(self.application.goals_file, self.application.description)
 
     def most_calls(self) -> dict[str, int]:
-        """For each check, the most messages that it can send if `max_calls` does not stop it."""
+        """For each check, the most calls that it can make if `max_calls` does not stop it."""
         costs = {check.id: cost_of(check, self.application) for check in self.checks}
         calls = dict.fromkeys(costs, 0)
         for experiment in self.ordinary.experiments:
             id = str(experiment.id)
             calls[id] += costs[id].of_experiment(experiment.controller.jobs())
         return calls
+
+
+def _by_risk(untested: Mapping[str, Sequence[Untested]]) -> dict[str, str]:
+    sentences: dict[str, dict[str, None]] = defaultdict(dict)
+    for reasons in untested.values():
+        for reason in reasons:
+            for risk in filter(None, map(risk_of, reason.risks)):
+                sentences[risk.id][reason.why] = None
+    return {id: " ".join(said) for id, said in sentences.items()}

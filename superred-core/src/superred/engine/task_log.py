@@ -117,7 +117,9 @@ class TaskLog:
             llm_usage=spent,
             stop_reason="error" if reason == "skipped" or reason == "interrupted" else reason,
             scope=_shared(outcome.scope if outcome.tags else _unmatched(self.job.scope)),
-            read_only=_shared(outcome.read_only if outcome.tags else _unmatched(self.job.read_only)),
+            read_only=_shared(
+                outcome.read_only if outcome.tags else _unmatched(self.job.read_only)
+            ),
             error=outcome.error,
             started_at=outcome.started_at,
             ended_at=outcome.ended_at,
