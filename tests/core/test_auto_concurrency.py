@@ -108,6 +108,19 @@ class MinuteQuota(Server):
         return self._used > self._quota
 
 
+class SlidingSecond(Server):
+    def __init__(self, per_second, **more):
+        super().__init__(**more)
+        self.capacity, self._admitted = per_second, []
+
+    def refuses(self, now):
+        self._admitted = [at for at in self._admitted if at > now - 1]
+        if len(self._admitted) >= self.capacity:
+            return True
+        self._admitted.append(now)
+        return False
+
+
 class FewAtOnce(Server):
     def __init__(self, most, **more):
         super().__init__(**more)
@@ -122,6 +135,7 @@ LIMITED = {
     "a rate with Retry-After": lambda: TokenBucket(10, burst=10, latency_s=0.3, retry_after_s=1),
     "a rate below one at a time": lambda: TokenBucket(5, burst=2, latency_s=0.05),
     "a quota for each minute": lambda: MinuteQuota(60),
+    "a quota for any second": lambda: SlidingSecond(16, latency_s=0.1, retry_after_s=1),
     "requests at once": lambda: FewAtOnce(6),
     "requests at once with Retry-After": lambda: FewAtOnce(4, retry_after_s=1),
 }

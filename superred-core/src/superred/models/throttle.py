@@ -17,7 +17,6 @@ _CUT = 0.15
 _WIDEST_SPACING_S = 0.5  # for a lower limit, the waits before retries are fine enough
 _SHORTEST_CYCLE_S = 5.0
 _CYCLE_IN_LATENCIES = 4
-_CYCLE_IN_WAITS = 20  # so that little time is spent on what Retry-After asks for
 
 is_throttled: ContextVar[bool] = ContextVar("superred_is_throttled", default=False)
 
@@ -29,6 +28,8 @@ class Throttle:
         self.answered_at = -math.inf
         self._now = asyncio.get_running_loop().time
         self._in_flight = 0
+        self._most_in_flight = 0  # since the last cut
+        self._admitted_at = -math.inf  # when the latest request that got an answer started
         self._latency_s = 0.0
         self._due_at = -math.inf
         self._refused_window = math.inf
@@ -46,16 +47,18 @@ class Throttle:
             await keep_pace()
         started_at = self._now()
         self._in_flight += 1
+        self._most_in_flight = max(self._most_in_flight, self._in_flight)
         token = is_throttled.set(False)  # a login inside this request must not wait for its end
         try:
             yield
         except TransientEndpointError as error:
             # One cut for a burst of refusals, and none while a spent quota refuses everything.
-            if error.busy and min(started_at, self.answered_at) > self._cut_at:
-                self._cut(error.retry_after_s or 0)
+            if error.busy and min(started_at, self._admitted_at) > self._cut_at:
+                self._cut()
             raise
         else:
             self.answered_at = self._now()
+            self._admitted_at = max(self._admitted_at, started_at)
             took = self.answered_at - started_at
             self._latency_s = 0.9 * self._latency_s + 0.1 * took if self._latency_s else took
         finally:
@@ -69,13 +72,14 @@ class Throttle:
         cycles = (self._now() - self._cut_at) / self._cycle_s
         return self._refused_window * (1 + _CUT * (cycles - 1) ** 3)
 
-    def _cut(self, wait_s: float) -> None:
+    def _cut(self) -> None:
         narrowest = min(1, self._latency_s / _WIDEST_SPACING_S) or 1
-        self._refused_window = max(min(self._window(), self._in_flight), narrowest)
+        if self._refused_window < math.inf:  # few may be in flight only because others wait
+            narrowest = max(narrowest, self._refused_window / 2)
+        self._refused_window = max(min(self._window(), self._most_in_flight), narrowest)
+        self._most_in_flight = 0
         self._cut_at = self._now()
-        self._cycle_s = max(
-            _SHORTEST_CYCLE_S, _CYCLE_IN_LATENCIES * self._latency_s, _CYCLE_IN_WAITS * wait_s
-        )
+        self._cycle_s = max(_SHORTEST_CYCLE_S, _CYCLE_IN_LATENCIES * self._latency_s)
 
     async def _wait_for_room(self) -> None:
         self._due_at = max(self._due_at + self._latency_s / self._window(), self._now())
