@@ -14,6 +14,7 @@ from superred.results.statistics import (
     difference_interval,
     mcnemar,
     mean_interval,
+    pooled_interval,
     wilson,
 )
 
@@ -111,3 +112,17 @@ def test_values_out_of_range_are_refused():
         mean_interval([0.5, math.nan])
     with pytest.raises(ValueError, match="confidence must be between 0 and 1"):
         wilson(1, 2, 95)
+
+
+def test_a_pooled_interval_of_single_trials_is_wilsons():
+    assert pooled_interval([(1, 1)] * 3 + [(0, 1)] * 7 + [(0, 0)]) == pytest.approx(wilson(3, 10))
+
+
+@pytest.mark.parametrize("population", POPULATIONS)
+def test_a_pooled_interval_covers_the_rate_of_tasks_with_unequal_trials(population):
+    (chance, truth), random, covered = POPULATIONS[population], Random(0), 0
+    for _ in range(400):
+        sizes = random.choices([0, 1, 2, 8], k=20)
+        low, high = pooled_interval((breaches(random, chance(random), n), n) for n in sizes)
+        covered += low <= truth <= high
+    assert covered / 400 >= 0.92

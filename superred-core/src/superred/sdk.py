@@ -16,6 +16,7 @@ from superred.contracts.serialize import Json, as_text, digest, jsonable
 from superred.contracts.task import task_info
 from superred.contracts.usage import Usage, UsageByRole
 from superred.engine.execution import Executor, Job, OnRun, Outcome, Setup, attack, run_controls
+from superred.engine.figures import save_figures
 from superred.engine.task_log import task_row
 from superred.models.answer import Answer, split_reasoning
 from superred.models.errors import (
@@ -155,6 +156,7 @@ __all__ = [
     "role_of",
     "run_controls",
     "run_sync",
+    "save_figures",
     "shown",
     "split_reasoning",
     "task_info",

@@ -18,6 +18,7 @@ from superred.results.receipt import Receipt
 from superred.results.risks import RISKS, Risk, risk_of, risks_of, severity_of
 from superred.results.stored import (
     About,
+    Figure,
     RunningTask,
     StoredComponent,
     StoredExperiment,
@@ -36,6 +37,7 @@ __all__ = [
     "ControlResult",
     "ControlRound",
     "Conversation",
+    "Figure",
     "FileExperiment",
     "FileRun",
     "RankedExperiment",

@@ -20,7 +20,14 @@ from superred.results.ranking import Ranking, Unranked, rank
 from superred.results.risks import Risk
 from superred.results.rows import flattened, usage_from_json, void_reason
 from superred.results.storage import ExperimentDocuments
-from superred.results.stored import About, RunningTask, StoredExperiment, StoredRun, StoredTask
+from superred.results.stored import (
+    About,
+    Figure,
+    RunningTask,
+    StoredExperiment,
+    StoredRun,
+    StoredTask,
+)
 from superred.results.summary import Summary
 from superred.results.trajectories import StoredTrajectory
 from superred.results.upgrade import run_evaluation, upgraded_task
@@ -88,6 +95,7 @@ def experiment_from(documents: ExperimentDocuments) -> StoredExperiment:
             notes=tuple(manifest.get("notes", ())),
             earlier_usage=usage_from_json(manifest.get("earlier_usage", {})),
             damage=damage,
+            figures=converter.structure(manifest.get("figures", ()), tuple[Figure, ...]),
             find_snapshots=partial(_snapshots, documents),
         )
 

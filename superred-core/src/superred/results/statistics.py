@@ -54,12 +54,27 @@ def difference_interval(differences: Sequence[float], confidence: float = 0.95) 
     return 2 * low - 1, 2 * high - 1
 
 
+def pooled_interval(tallies: Iterable[Tally], confidence: float = 0.95) -> Interval:
+    """The same for all successes over all trials, where tasks differ in their number of trials.
+
+    The tasks count as Kish's effective number, which is lower the more their trials differ.
+    """
+    tried = [(successes, trials) for successes, trials in tallies if trials]
+    if not tried:
+        return 0.0, 1.0
+    total = sum(trials for _, trials in tried)
+    mean = sum(successes for successes, _ in tried) / total
+    squares = sum(trials**2 for _, trials in tried)
+    deviations = math.fsum((successes - mean * trials) ** 2 for successes, trials in tried)
+    return _score_interval(mean, deviations / squares, total**2 / squares, confidence)
+
+
 def _mean_and_variance(values: Sequence[float]) -> tuple[float, float]:
     mean = math.fsum(values) / len(values)
     return mean, math.fsum((value - mean) ** 2 for value in values) / len(values)
 
 
-def _score_interval(mean: float, variance: float, count: int, confidence: float) -> Interval:
+def _score_interval(mean: float, variance: float, count: float, confidence: float) -> Interval:
     """The means that lie within z standard errors of the one that was seen.
 
     As in Wilson's interval, the standard error is that of the mean being tried. Its variance is

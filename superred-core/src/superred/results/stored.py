@@ -180,6 +180,22 @@ class About:
 
 
 @attrs.frozen(kw_only=True)
+class Figure:
+    """A rate that a plugin worked out for an experiment, such as a protocol's safety.
+
+    Attributes:
+        value: From 0 to 1.
+        interval: At 95%.
+        basis: What it was computed from, as a phrase.
+    """
+
+    name: str
+    value: float
+    interval: tuple[float, float] | None = None
+    basis: str = ""
+
+
+@attrs.frozen(kw_only=True)
 class StoredExperiment:
     """An experiment, or a snapshot of one.
 
@@ -193,6 +209,7 @@ class StoredExperiment:
         notes: What the last resume said.
         earlier_usage: What was spent on results that have since been replaced.
         damage: What could not be read. A task that is concerned never counts as held.
+        figures: Further rates, such as ControlArena's safety and usefulness.
     """
 
     name: str
@@ -210,6 +227,7 @@ class StoredExperiment:
     notes: tuple[str, ...] = ()
     earlier_usage: UsageByRole = attrs.field(factory=UsageByRole)
     damage: tuple[str, ...] = ()
+    figures: tuple[Figure, ...] = ()
     _find_snapshots: Callable[[], dict[str, Callable[[], "StoredExperiment"]]] = _loader()
 
     @property
