@@ -20,7 +20,8 @@ from support.parts import REPOSITORY, EchoBot, Says, controller, only_task
 from support.processes import cli
 from support.remote import Meeting, Traced, has_ended, until
 
-VARYING = {"timing", "timestamp", "event_id", "error"}  # a traceback names the executor's frames
+# A traceback names the executor's frames, and a checksum covers the times.
+VARYING = {"timing", "timestamp", "event_id", "error", "checksum"}
 
 
 def stored_tasks(result):
