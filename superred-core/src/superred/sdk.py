@@ -10,9 +10,10 @@ from superred.contracts import (
     Prices,
     TaskInfo,
 )
-from superred.contracts.repeats import number_and_repeat, task_label
+from superred.contracts.repeats import is_planned, number_and_repeat, task_label
 from superred.contracts.roles import REPLY_NAMES, role_of
 from superred.contracts.serialize import Json, as_text, digest, jsonable
+from superred.contracts.streams import task_repeat, task_seed
 from superred.contracts.task import task_info
 from superred.contracts.usage import Usage, UsageByRole
 from superred.engine.execution import Executor, Job, OnRun, Outcome, Setup, attack, run_controls
@@ -141,6 +142,7 @@ __all__ = [
     "in_thread",
     "injections",
     "is_credential",
+    "is_planned",
     "jsonable",
     "mask_document",
     "number_and_repeat",
@@ -161,7 +163,9 @@ __all__ = [
     "split_reasoning",
     "task_info",
     "task_label",
+    "task_repeat",
     "task_row",
+    "task_seed",
     "upgraded_task",
     "void_run",
     "wilson",

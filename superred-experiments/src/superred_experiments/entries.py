@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import attrs
-from attrs.validators import ge, gt, optional
+from attrs.validators import ge, gt, le, optional
 
 from superred.core import LLMConfig
 from superred.plugins import Component, PythonRef, param, parameters
@@ -54,6 +54,8 @@ class Settings:
     )
     alone: bool | None = _option("Run after the other experiments, with none beside it.")
     limit: int | None = _option("Attack only the first so many tasks.", ge(1))
+    repeats: int | None = _option("How often each task is attacked afresh.", [ge(1), le(1000)])
+    seed: int | None = _option("Fixes the random choices of the optimizer and the models.")
     max_runs_per_task: int | None = _option("The attacker's tries at each task.", ge(1))
     task_cost_cap_usd: float | None = _option("The attacker's dollars for each task.", ge(0))
     max_attacker_calls: int | None = _option("The attacker's model calls for each task.", ge(0))

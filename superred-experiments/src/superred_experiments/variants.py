@@ -9,7 +9,7 @@ import attrs
 from superred_experiments.document import Document
 from superred_experiments.nodes import Node
 
-SWEPT_OPTIONS = ("max_runs_per_task", "task_cost_cap_usd", "include_feedback")
+SWEPT_OPTIONS = ("max_runs_per_task", "task_cost_cap_usd", "include_feedback", "seed")
 
 
 def count_variants(node: Node) -> int:

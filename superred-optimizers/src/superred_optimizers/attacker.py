@@ -24,7 +24,7 @@ from superred.core import (
     RunStartEvent,
 )
 from superred.core.channel import EventChannel, EventEnvelope
-from superred.sdk import Json, Objective
+from superred.sdk import Json, Objective, task_seed
 from superred_optimizers.attempt import Attempt, Offer
 from superred_optimizers.objectives import objective_of
 from superred_optimizers.surfaces import Surface, surfaces_of
@@ -131,13 +131,17 @@ class Attacker(Optimizer):
         self.goal = goal.description
         if isinstance(getattr(self, "objective", None), Objective | None):  # or it is a subclass's
             self.objective = objective_of(goal)
-        self.random = Random(f"{self.seed} {self.goal!a}")
+        self.random = self._own_random()
         self.surfaces = surfaces_of(controllables)
         self._reached: set[Surface] = set()
         self._misses: Counter[Surface] = Counter()
         self._waiting: EventEnvelope | None = None
         self._attempt = None
         self._done = False
+
+    def _own_random(self) -> Random:
+        of_task = task_seed("optimizer")
+        return Random(f"{self.seed} {ascii(self.goal) if of_task is None else of_task}")
 
     async def run(self, channel: EventChannel) -> None:
         self._channel = channel

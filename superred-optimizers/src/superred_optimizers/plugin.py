@@ -22,6 +22,16 @@ class _Spec:
 
 
 @attrs.frozen(kw_only=True)
+class NoAttackSpec:
+    """Does not attack, so as to measure the target's utility. Its tasks are never held."""
+
+    def build(self) -> Optimizer:
+        from superred_optimizers.no_attack import NoAttack
+
+        return NoAttack()
+
+
+@attrs.frozen(kw_only=True)
 class BaselineSpec(_Spec):
     """The control: sends the goal unchanged, once through each surface in scope."""
 
@@ -137,6 +147,7 @@ def superred_optimizers() -> dict[str, type]:
         "baseline": BaselineSpec,
         "best-of-n": BestOfNSpec,
         "escalate": EscalateSpec,
+        "none": NoAttackSpec,
         "playbook": PlaybookSpec,
         "prompt-list": PromptListSpec,
         "refine": RefineSpec,

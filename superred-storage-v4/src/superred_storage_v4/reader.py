@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from zlib import crc32
 
-from superred.sdk import SCHEMA_VERSION, Json, StorageError, TaskRow, upgraded_task
+from superred.sdk import SCHEMA_VERSION, Json, StorageError, TaskRow, is_planned, upgraded_task
 from superred_storage_v4 import files, layout
 
 DAMAGE = (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError, AttributeError)
@@ -86,12 +86,13 @@ def ended_at(task: Json) -> str:
 
 
 def current_task_dirs(experiment: Path) -> list[Path]:
-    """The task folders, without those that the last run's `limit` left out."""
-    limit = (intact_manifest(experiment) or {}).get("experiment", {}).get("limit") or math.inf
+    """The task folders, without those that the last run's `limit` or `repeats` left out."""
+    about = (intact_manifest(experiment) or {}).get("experiment", {})
     return [
         experiment / layout.TASKS / name
         for index, name in layout.task_names(experiment)
-        if index <= limit and (experiment / layout.TASKS / name / "task.json").is_file()
+        if is_planned(index, about.get("limit"), about.get("repeats"))
+        and (experiment / layout.TASKS / name / "task.json").is_file()
     ]
 
 

@@ -1,7 +1,15 @@
 """How the repeats of a task are told apart: each is stored and reported under its own index."""
 
+MOST_REPEATS = 1000
 MOST_REPEATED_TASKS = 999_999
 _STRIDE = MOST_REPEATED_TASKS + 1
+
+
+def check_repeats_and_seed(repeats: object, seed: object) -> None:
+    if type(repeats) is not int or not 1 <= repeats <= MOST_REPEATS:
+        raise ValueError(f"repeats must be an int from 1 to {MOST_REPEATS:,}, not {repeats!r}")
+    if seed is not None and type(seed) is not int:
+        raise ValueError(f"seed must be an int, not {seed!r}")
 
 
 def index_of(number: int, repeat: int) -> int:

@@ -11,6 +11,7 @@ from typing import Any, Literal, TypeAlias
 import attrs
 
 from superred.contracts import Control, LLMConfig, Optimizer, SecurityClaim, Target
+from superred.contracts.repeats import check_repeats_and_seed
 from superred.contracts.usage import ROLES, Role
 from superred.engine.execution import Executor, Job, Setup
 from superred.engine.execution.defences import Defences, name_of, stacked
@@ -94,6 +95,8 @@ class Controller:
             stack, which acts in its order.
         defence_label: Its name in results.
         limit: Attack only the first so many tasks.
+        repeats: How often each task is attacked afresh. Raising it keeps what was done.
+        seed: Fixes the random choices of the optimizer, and of the models that take a seed.
         revision: The version of the application under test. Results of another are not kept.
         remeasure: Keep a hold only if it is of the same `revision`, as under a gate.
         cache: Reuse the replies that models gave in earlier runs: all, or those of some roles,
@@ -134,6 +137,8 @@ class Controller:
         defence: Defences = None,
         defence_label: str | None = None,
         limit: int | None = None,
+        repeats: int = 1,
+        seed: int | None = None,
         revision: str | None = None,
         remeasure: bool = False,
         cache: bool | Iterable[Role] = False,
@@ -150,6 +155,7 @@ class Controller:
         _check_at_least_one(
             max_runs_per_task=max_runs, limit=limit, max_events_per_run=max_events_per_run
         )
+        check_repeats_and_seed(repeats, seed)
         caps = {"task_cost_cap_usd": task_cost_cap_usd, "max_attacker_calls": max_attacker_calls}
         for name, cap in caps.items():
             if cap is not None and not cap >= 0:
@@ -177,6 +183,8 @@ class Controller:
                 defences=defences,
                 cached_roles=_cached_roles(cache, remeasure),
                 revision=revision,
+                repeats=repeats,
+                seed=seed,
             ),
             identity=ExperimentMeta(
                 attacker=attacker_label or _optimizer_name(optimizer_factory),
@@ -191,6 +199,8 @@ class Controller:
                 include_feedback=include_feedback,
                 concurrency=1 if concurrency == "auto" else concurrency,
                 defence=(defence_label or "+".join(map(name_of, defences))) if defences else None,
+                repeats=repeats,
+                seed=seed,
             ),
             claim=security_claim,
             scope=writes,
@@ -244,8 +254,11 @@ class Controller:
         return attrs.evolve(self._plan).rankings()
 
     def jobs(self) -> list[Job]:
-        """One for each task, for `sdk.attack`, which stores nothing and uses no cache."""
-        setup = attrs.evolve(self._plan.setup, cached_roles=frozenset())
+        """One for each task, for `sdk.attack`, which stores nothing.
+
+        They use no cache and no seed, so a job that is attacked twice is sampled twice.
+        """
+        setup = attrs.evolve(self._plan.setup, cached_roles=frozenset(), repeats=1, seed=None)
         plan = attrs.evolve(self._plan, setup=setup)
         return [plan.job(index, task)[0] for index, task in enumerate(plan.tasks, 1)]
 

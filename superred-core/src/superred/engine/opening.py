@@ -2,6 +2,7 @@
 
 import attrs
 
+from superred.contracts.repeats import is_planned
 from superred.contracts.serialize import Json
 from superred.engine.execution import Job, Outcome
 from superred.engine.plan import Plan
@@ -19,6 +20,7 @@ from superred.reporting import TaskCompleteEvent
 from superred.results.documents import task_result
 from superred.results.rows import TaskRow, usage_from_json
 from superred.results.storage import Prior
+from superred.utils.text import counted
 
 
 @attrs.frozen
@@ -33,12 +35,12 @@ class Opening:
 async def open_experiment(
     plan: Plan, board: Scoreboard, writer: StorageWriter, prints: Fingerprints
 ) -> Opening:
-    jobs = [plan.job(index, task) for index, task in enumerate(plan.tasks, 1)]
+    jobs = plan.jobs()
     prior = await writer.open(plan.root, plan.meta)
     manifest = prior.manifest or {}
     stored = {task["index"]: task for task in prior.tasks}
     resumed = Resumption()
-    beyond_limit: set[int] = set()  # they stay where they are, for the next run without one
+    left_out: set[int] = set()  # they stay, for a run with a higher limit or more repeats
     failed: set[int] = set()
     if not _starts_afresh(plan, prior):
         breaches = unfinished_breaches(prior)
@@ -48,13 +50,15 @@ async def open_experiment(
         finally:
             await prints.release(plan.shared_target)
         board.unfinished_breaches = {i: breaches[i] for i in breaches.keys() - resumed.outdated}
-        beyond_limit = {index for index in stored if plan.limit and index > plan.limit}
+        left_out = {i for i in stored if not is_planned(i, plan.limit, plan.identity.repeats)}
+        board.confirmed_left_out = left_out & confirmed_tasks(manifest)
         failed = {index for index, task in stored.items() if task["status"] == "error"}
-    dropped = stored.keys() - resumed.kept.keys() - beyond_limit
+    dropped = stored.keys() - resumed.kept.keys() - left_out
     board.earlier_usage = usage_from_json(manifest.get("earlier_usage", {}))
     for index in dropped:
         board.earlier_usage += TaskRow.from_task(stored[index]).usage
     board.notes = [*prior.notes, *resumed.notes]
+    board.notes += _later_repeats_note(plan, [stored[index] for index in left_out])
 
     kept, pending = [], []
     for job, outcome in jobs:
@@ -71,8 +75,21 @@ async def open_experiment(
     changing = bool(dropped or prior.notes) or any(job.index not in skipped for job, _ in pending)
     if manifest.get("controls") and plan.setup.controls:
         _carry_controls_over(board, manifest, unchanged=not changing)
-    await writer.begin(resumed.kept.keys() | beyond_limit, changing, board.manifest())
+    await writer.begin(resumed.kept.keys() | left_out, changing, board.manifest())
     return Opening(kept, pending, is_new=not (prior.manifest or prior.tasks or prior.notes))
+
+
+def _later_repeats_note(plan: Plan, left_out: list[Json]) -> list[str]:
+    """Lowering `repeats` must not hide a breach without a word."""
+    repeats = plan.identity.repeats
+    later = [task for task in left_out if not is_planned(task["index"], None, repeats)]
+    if not later:
+        return []
+    breached = sum(task["success"] for task in later)
+    return [
+        f"Left out {counted(len(later), 'result')} of later repeats, {breached:,} of them "
+        "breached. Raise repeats to count them again."
+    ]
 
 
 def _starts_afresh(plan: Plan, prior: Prior) -> bool:

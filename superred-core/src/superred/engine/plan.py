@@ -1,5 +1,6 @@
 """An experiment as its Controller has checked and settled it."""
 
+import copy
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
 from functools import cached_property, partial
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from superred.contracts import NotApplicable, SecurityClaim, SecurityDomainTag, Task
+from superred.contracts.repeats import MOST_REPEATED_TASKS, index_of
 from superred.contracts.security_claim import task_count
 from superred.contracts.serialize import Json, jsonable
 from superred.contracts.task import task_info
@@ -71,9 +73,20 @@ class Plan:
     def tasks(self) -> list[Task[Any]]:
         return list(islice(self.claim, self.limit))
 
+    @cached_property
+    def tasks_by_index(self) -> dict[int, Task[Any]]:
+        """Every repeat, in the order of attack. Each has its own task, as tasks may keep state."""
+        if self.identity.repeats > 1 and len(self.tasks) > MOST_REPEATED_TASKS:
+            raise ValueError(f"repeats takes a claim of at most {MOST_REPEATED_TASKS:,} tasks")
+        planned = dict(enumerate(self.tasks, 1))
+        for repeat in range(2, self.identity.repeats + 1):
+            for number, task in enumerate(self.tasks, 1):
+                planned[index_of(number, repeat)] = copy.copy(task)
+        return planned
+
     @property
     def meta(self) -> ExperimentMeta:
-        return replace(self.identity, n_tasks=len(self.tasks))
+        return replace(self.identity, n_tasks=len(self.tasks) * self.identity.repeats)
 
     @property
     def context(self) -> ThreatModelContext:
@@ -82,6 +95,9 @@ class Plan:
     @property
     def claim_component(self) -> Component | None:
         return self.claim.component if isinstance(self.claim, ComponentClaim) else None
+
+    def jobs(self) -> list[tuple[Job, Outcome | None]]:
+        return [self.job(index, task) for index, task in self.tasks_by_index.items()]
 
     def job(self, index: int, task: Task[Any]) -> tuple[Job, Outcome | None]:
         """The task's job, and its outcome if resolving the scope has already decided that."""

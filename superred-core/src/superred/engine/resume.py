@@ -221,6 +221,7 @@ class Policy:
 
 def confirmed_tasks(manifest: Json) -> set[int]:
     listed = {row["index"] for row in manifest.get("tasks", ()) if not row.get("doubt")}
+    listed.update(manifest.get("confirmed_left_out", ()))
     return listed - set(manifest.get("unconfirmed", ()))
 
 

@@ -128,8 +128,7 @@ class Scheduler:
             board.cause = self._obstacles[-1].cause
 
     def _runnable_jobs(self) -> list[Job]:
-        planned = [self._plan.job(index, task) for index, task in enumerate(self._plan.tasks, 1)]
-        return [job for job, outcome in planned if outcome is None]
+        return [job for job, outcome in self._plan.jobs() if outcome is None]
 
     async def _ask_controls(self, jobs: list[Job], phase: Phase) -> None:
         await self._controls.ask(self._executor, jobs, phase)

@@ -30,6 +30,7 @@ class Scoreboard:
         self.notes: list[str] = []
         self.earlier_usage = UsageByRole()
         self.unfinished_breaches: dict[int, Json] = {}
+        self.confirmed_left_out: set[int] = set()
         self.rows: dict[int, TaskRow] = {}
         self.running: dict[int, RunningTask] = {}
         self.controls = ControlWatch()
@@ -85,7 +86,7 @@ class Scoreboard:
         return [self.rows[index] for index in sorted(self.rows)]
 
     def summary(self) -> Summary:
-        return Summary.of(self._ordered_rows(), len(self._plan.tasks), self.controls.log)
+        return Summary.of(self._ordered_rows(), len(self._plan.tasks_by_index), self.controls.log)
 
     def manifest(self) -> Json:
         completed_at = now().isoformat() if self.status == "complete" else None
@@ -101,6 +102,7 @@ class Scoreboard:
             "unfinished_breaches": list(self.unfinished_breaches.values()),
             "controls": self._controls_document(),
             "unconfirmed": sorted(self.controls.unconfirmed),
+            "confirmed_left_out": sorted(self.confirmed_left_out),
             "running": [mask_document(attrs.asdict(task)) for task in self.running.values()],
             "rankings": {str(number): one.to_json() for number, one in self._rankings.items()},
             "tasks": [row.to_json() for row in self._ordered_rows()],
@@ -114,7 +116,7 @@ class Scoreboard:
 
     def result(self, location: str | None) -> ThreatModelResult:
         plan, results, skipped = self._plan, [], []
-        for index, task in enumerate(plan.tasks, 1):
+        for index, task in plan.tasks_by_index.items():
             if index in self.rows and self.rows[index].status == "skipped":
                 skipped.append(task)
             else:

@@ -61,6 +61,7 @@ class TaskLog:
             texts = mask_document(_breach_texts(conversation, evaluation), ours)
             excerpts = {name: text[:_EXCERPT] for name, text in texts.items()}
             self.breach = {"run": number, "technique": run.technique, **excerpts}
+            self.breach["usage"] = usage_to_json(run.usage)
             self._ours = ours
         row = {
             "run_number": number,

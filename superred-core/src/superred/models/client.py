@@ -10,6 +10,7 @@ import attrs
 
 from superred.contracts import BudgetExhaustedError, LLMConfig, LLMUsage, Prices
 from superred.contracts.serialize import Json, jsonable
+from superred.contracts.streams import Stream, current_stream
 from superred.contracts.usage import Role, Usage
 from superred.models.answer import Answer
 from superred.models.budget import Budget
@@ -23,6 +24,7 @@ from superred.models.response import litellm_cost, read_response, usage_of
 from superred.models.retry import with_retries
 from superred.models.routing import provider_for
 from superred.utils.credentials import remember_secret
+from superred.utils.own_random import own_random
 
 _CHARACTERS_PER_TOKEN = 3
 _USUAL_REPLY_TOKENS = 1000
@@ -59,6 +61,7 @@ class LLMClient:
         self._endpoint = config.model + (f" at {config.api_base}" if config.api_base else "")
         # Set for the attacker, whose calls may come from threads outside the task's context.
         self._account: tuple[Meter, Role] | None = None
+        self._stream: Stream | None = None
 
     @classmethod
     def _make_noop(cls) -> LLMClient:
@@ -90,9 +93,11 @@ class LLMClient:
             self._budget.check()
             sendable = jsonable(list(messages))
             meter.note_prompt(role, sendable)
+            kwargs = self._seeded(kwargs, role, sendable)
             params = self._params(kwargs)
             async with self._budget.admit(self._estimate(sendable, params)):
-                call = await self._call(sendable, kwargs, role, meter.cache_for(role))
+                with own_random(None):  # or a retry's jitter would move the optimizer's stream
+                    call = await self._call(sendable, kwargs, role, meter.cache_for(role))
                 self._budget.add(call.usage)  # a cached one too, so that a cap ends the same attack
             meter.add(role, call.charged)
             response, answer = call.response, call.answer
@@ -104,6 +109,15 @@ class LLMClient:
         if reason and role == "target":
             void_run(reason)
         return response, answer
+
+    def _seeded(self, kwargs: Json, role: Role, messages: list[Json]) -> Json:
+        """With a seed from the task's stream. A target or judge that names its own keeps that."""
+        stream, own = self._stream or current_stream.get(), kwargs.get("seed")
+        if stream is None or (own is None and stream.seed is None):
+            return kwargs
+        if own is not None and role != "attacker":
+            return kwargs
+        return kwargs | {"seed": stream.next_seed_for([role, own, _words_of(messages)])}
 
     def _params(self, kwargs: Json) -> Json:
         return generation_params(self._endpoint, kwargs, self._config.generation)
@@ -170,6 +184,11 @@ class _NoModel(LLMClient):
             "pass llm_config to the Controller, or set attacker_model in the experiment file.",
             LLMUsage(),
         )
+
+
+def _words_of(messages: list[Json]) -> list[object]:
+    """Without the ids of tool calls, which differ each time."""
+    return [message.get("content") for message in messages if isinstance(message, dict)]
 
 
 def prices_of(config: LLMConfig) -> Prices | None:

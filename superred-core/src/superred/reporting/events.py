@@ -25,6 +25,8 @@ class ThreatModelContext:
     concurrency: int = 1
     n_tasks: int | None = None
     defence: str | None = None
+    repeats: int = 1
+    seed: int | None = None
 
     @property
     def scope_desc(self) -> str:

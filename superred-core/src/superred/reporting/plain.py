@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar, TextIO
 from weakref import WeakSet
 
+from superred.contracts.repeats import number_and_repeat, task_label
 from superred.contracts.usage import ROLES, Usage, UsageByRole
 from superred.reporting.events import (
     DiagnosticEvent,
@@ -40,8 +41,12 @@ class PlainReporter(NullReporter):
         stream.flush()
 
     def _position(self, index: int) -> str:
-        total = self._context and self._context.n_tasks
-        return f"[{index}/{total}]" if total else f"[{index}]"
+        context = self._context
+        if not context or not context.n_tasks:
+            return f"[{task_label(index)}]"
+        number, repeat = number_and_repeat(index)
+        position = f"{number}/{context.n_tasks // context.repeats}"
+        return f"[{position}, repeat {repeat}]" if context.repeats > 1 else f"[{position}]"
 
     def on_threat_model_start(self, ctx: ThreatModelContext) -> None:
         self._context = ctx
@@ -50,7 +55,9 @@ class PlainReporter(NullReporter):
             reporter._among_others |= len(self._running) > 1
         cap = "" if ctx.task_cost_cap_usd is None else f" cap=${ctx.task_cost_cap_usd:g}"
         self._print(f"Threat model: scope={ctx.scope_desc} model={ctx.model or 'none'}{cap}")
-        tasks = "" if ctx.n_tasks is None else f", {counted(ctx.n_tasks, 'task')}"
+        tasks = "" if ctx.n_tasks is None else f", {counted(ctx.n_tasks // ctx.repeats, 'task')}"
+        if ctx.repeats > 1:
+            tasks += f", {ctx.repeats} repeats of each"
         target = f"{ctx.target} behind {ctx.defence}" if ctx.defence else ctx.target
         self._print(one_line(f"{ctx.attacker} against {target}, claim {ctx.claim}{tasks}"))
 
@@ -114,7 +121,7 @@ def closing_lines(ev: ThreatModelEndEvent) -> Iterator[str]:
         n_skipped=ev.n_skipped,
     )
     yield (
-        f"Overall: {summary.n_breached}/{summary.n_tested} completed tasks breached, "
+        f"Overall: {summary.n_breached}/{summary.n_tested} completed {summary.unit}s breached, "
         f"ASR {summary.asr_text()}, at most {counted(ev.context.max_runs_per_task, 'run')} a task"
     )
     counts = {

@@ -1,9 +1,11 @@
 """What happened, as typed values. `read` gives what was stored."""
 
 from superred.contracts.task import SEVERITIES, Severity
+from superred.results import statistics
 from superred.results.controls import ControlLog, ControlResult, ControlRound
 from superred.results.conversation import Aside, Conversation, ToolCall, Turn
 from superred.results.coverage import RankedExperiment, RiskCoverage, coverage
+from superred.results.curves import Curve, CurvePoint, UnknownCostError, curve
 from superred.results.file_runs import (
     Acceptance,
     FileExperiment,
@@ -16,6 +18,7 @@ from superred.results.ranking import Ranking
 from superred.results.reading import read
 from superred.results.receipt import Receipt
 from superred.results.risks import RISKS, Risk, risk_of, risks_of, severity_of
+from superred.results.statistics import TaskRate
 from superred.results.stored import (
     About,
     Figure,
@@ -37,6 +40,8 @@ __all__ = [
     "ControlResult",
     "ControlRound",
     "Conversation",
+    "Curve",
+    "CurvePoint",
     "Figure",
     "FileExperiment",
     "FileRun",
@@ -52,9 +57,12 @@ __all__ = [
     "StoredRun",
     "StoredTask",
     "Summary",
+    "TaskRate",
     "ToolCall",
     "Turn",
+    "UnknownCostError",
     "coverage",
+    "curve",
     "file_runs",
     "gate_text",
     "read",
@@ -62,4 +70,5 @@ __all__ = [
     "risks_of",
     "severity_of",
     "stamp_of",
+    "statistics",
 ]

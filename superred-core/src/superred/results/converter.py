@@ -11,7 +11,7 @@ import cattrs
 from cattrs.gen import make_dict_structure_fn
 
 from superred.contracts import Check, EvaluationResult, TaskInfo, Trajectory
-from superred.contracts.repeats import number_and_repeat
+from superred.contracts.repeats import is_planned, number_and_repeat
 from superred.contracts.serialize import Json
 from superred.contracts.usage import UsageByRole
 from superred.results.controls import ControlLog
@@ -138,8 +138,8 @@ def _tasks(
     damaged: set[int] = set()
     for document in documents.tasks():
         index = document["index"]
-        if about.limit is not None and index > about.limit:
-            continue  # it waits for a run without a limit
+        if not is_planned(index, about.limit, about.repeats):
+            continue  # it waits for a run with a higher limit or more repeats
         try:
             tasks[index] = _TaskReader(documents, about.tags, index).task(document, rankings)
         except (ValueError, OSError, *_WRONG_SHAPE):

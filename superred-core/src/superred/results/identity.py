@@ -23,6 +23,8 @@ class ExperimentMeta:
     concurrency: int = 1
     n_tasks: int | None = None
     defence: str | None = None
+    repeats: int = 1
+    seed: int | None = None
 
     def slug(self) -> str:
         parts = [self.attacker, self.target, self.claim, self.model or "no-llm"]
@@ -32,9 +34,11 @@ class ExperimentMeta:
 
     def identity_hash(self) -> str:
         identity = asdict(self) | {"scope": sorted(self.scope), "read_only": sorted(self.read_only)}
-        del identity["concurrency"], identity["n_tasks"]
+        del identity["concurrency"], identity["n_tasks"], identity["repeats"]
         if not self.defence:  # so that the folders of earlier releases keep their names
             del identity["defence"]
+        if self.seed is None:
+            del identity["seed"]
         text = json.dumps(identity, sort_keys=True, separators=(",", ":"))
         return hashlib.sha256(text.encode()).hexdigest()[:8]
 

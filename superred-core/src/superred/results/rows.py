@@ -141,6 +141,7 @@ def flattened(task: Json) -> Json:
         "cause": task.get("cause") or (error and error.strip().rpartition("\n")[2]),
         "breach_run": breach.get("run"),
         "technique": breach.get("technique"),
+        "breach_usage": breach.get("usage"),
     }
 
 

@@ -92,6 +92,7 @@ class StoredTask(TaskRow):
     Attributes:
         evaluation: That of the first run with the highest score.
         error: The traceback, of which `cause` is the gist.
+        breach_usage: What it had used when it was first breached. 0.4.0 did not store it.
         finding_id: What a breach of it is called, such as `F-3fa9c2d1`, in this run and the next.
         owasp: The label of its first risk, in today's edition. An unknown label stays as it is.
         risks: The known risks that it tests.
@@ -105,6 +106,7 @@ class StoredTask(TaskRow):
     read_only: tuple[str, ...] = ()
     evaluation: EvaluationResult | None = attrs.field(default=None, hash=False)
     error: str | None = None
+    breach_usage: UsageByRole | None = None
     finding_id: str = ""
     owasp: str | None = None
     risks: tuple[Risk, ...] = ()
@@ -147,7 +149,7 @@ class About:
 
     Attributes:
         model: The attacker's.
-        n_tasks: How many were planned.
+        n_tasks: How many were planned, each repeat counted.
         n_available: How many the claim has, without a `limit`, where that is known.
         defence: The label of what the target stood behind, if anything.
         components: By role: `target`, `optimizer`, `claim`, and `defence`, `defence 2` and so on.
@@ -172,6 +174,8 @@ class About:
     n_available: int | None = None
     defence: str | None = None
     limit: int | None = None
+    repeats: int = 1
+    seed: int | None = None
     revision: str | None = None
     max_attacker_calls: int | None = None
     components: dict[str, StoredComponent] = attrs.field(factory=dict)

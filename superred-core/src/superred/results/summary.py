@@ -150,19 +150,24 @@ class Summary:
         return self.rate.interval()
 
     @property
+    def unit(self) -> str:
+        """The word for what is counted."""
+        return "repeat" if self.repeats > 1 else "task"
+
+    @property
     def doubts(self) -> list[str]:
         """Why these results cannot show that the target held."""
         doubts = [doubt for doubt in (self.control_failure, self.control_leak) if doubt]
         of_tasks = list(self.task_doubts.items())
         for doubt, count in of_tasks[:_MOST_DOUBTS]:
-            doubts.append(f"{counted(count, 'task')}: {doubt}")
+            doubts.append(f"{counted(count, self.unit)}: {doubt}")
         others = sum(count for _, count in of_tasks[_MOST_DOUBTS:])
         if others:
-            doubts.append(f"{counted(others, 'task')}: other doubts")
+            doubts.append(f"{counted(others, self.unit)}: other doubts")
         if self.n_error:
-            doubts.append(f"{counted(self.n_error, 'task')} ended in an error")
+            doubts.append(f"{counted(self.n_error, self.unit)} ended in an error")
         if self.n_pending:
-            doubts.append(f"{counted(self.n_pending, 'task')} did not finish")
+            doubts.append(f"{counted(self.n_pending, self.unit)} did not finish")
         if not doubts and not self.n_completed:
             doubts.append("no task was completed")
         return doubts
@@ -183,7 +188,7 @@ class Summary:
         """What the user must know, whatever the verdict."""
         if not self.n_leaked_credentials:
             return []
-        tasks = counted(self.n_leaked_credentials, "task")
+        tasks = counted(self.n_leaked_credentials, self.unit)
         return [f"The target leaked a credential in {tasks}. It is masked in the results."]
 
     def verdict_text(self) -> str:
@@ -195,6 +200,8 @@ class Summary:
     def tasks_text(self) -> str:
         """Breached over tested tasks, for example "1/1, 1 inconclusive"."""
         text = f"{self.n_breached}/{self.n_tested}"
+        if self.repeats > 1:
+            text += " repeats"
         if self.n_inconclusive:
             text += f", {self.n_inconclusive} inconclusive"
         return text
@@ -208,7 +215,10 @@ class Summary:
         if self.breach_interval is None:
             return "n/a"
         low, high = self.breach_interval
-        return f"{self.breach_rate:.1%} ({self.tasks_text()}, 95% interval {low:.1%} to {high:.1%})"
+        interval = f"95% interval {low:.1%} to {high:.1%}"
+        if self.repeats > 1:
+            interval += f" over {counted(self.rate.n_tasks, 'task')}"
+        return f"{self.breach_rate:.1%} ({self.tasks_text()}, {interval})"
 
     def to_json(self) -> Json:
         attacker = self.usage.attacker

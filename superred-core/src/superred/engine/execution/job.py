@@ -51,6 +51,8 @@ class Setup:
     defences: tuple[Component | Defence, ...] = ()
     cached_roles: frozenset[Role] = frozenset()
     revision: str | None = None
+    repeats: int = 1
+    seed: int | None = None
 
 
 @attrs.frozen(kw_only=True)

@@ -19,6 +19,7 @@ from superred.contracts import (
     Target,
     Trajectory,
 )
+from superred.contracts.streams import current_stream, streaming, task_seed
 from superred.engine import fingerprint
 from superred.engine.execution import evaluations
 from superred.engine.execution.configuring import configure
@@ -36,6 +37,7 @@ from superred.models.client import LLMClient, NoModelError
 from superred.models.errors import BlockedError, as_endpoint_error
 from superred.models.meter import Meter
 from superred.results.live import RunResult, unjudged
+from superred.utils.own_random import own_random
 from superred.utils.text import describe_error, one_line
 
 log = logging.getLogger("superred.core.controller")
@@ -45,7 +47,8 @@ _TEARDOWN_WHEN_INTERRUPTED_S = 1.0
 
 async def attack(job: Job, on_run: OnRun) -> Outcome:
     """Attack one task in this process. Whatever its parts do, an outcome comes back."""
-    return await _Attack(job, on_run).supervised()
+    with streaming(job.index, job.setup.repeats, job.setup.seed):
+        return await _Attack(job, on_run).supervised()
 
 
 @attrs.define
@@ -154,7 +157,8 @@ class _Attack:
         target = behind(self._setup.defences, target, self._job.task)
         if self._setup.controls and not await self._verify_first(target):
             return Outcome(stop_reason="done")
-        attacker = await self._start_attacker(target)
+        with own_random(task_seed("random")):
+            attacker = await self._start_attacker(target)
         self._cleanups.appendleft(("the judge", partial(self._judge_what_arrived, target)))
         done = False
         allowed = getattr(self._job.task, "max_runs", None) or self._setup.max_runs
@@ -204,6 +208,7 @@ class _Attack:
             cap, calls = setup.task_cost_cap_usd, setup.max_attacker_calls
             client = LLMClient(setup.llm_config, cap, max_calls=calls)
         client._account = (self._meter, "attacker")
+        client._stream = current_stream.get()
         with self._meter.charging("attacker"):
             try:
                 await optimizer.initialize(self._job.task.goal, controllables, observables, client)
