@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import superred
+from superred.results.statistics import mcnemar
 from superred.testing import HttpReply
 from superred_findings import compare
-from superred_findings.comparison import mcnemar
 from superred_findings.task_identity import paired
 from support.experiment_files import command
 from support.findings import (

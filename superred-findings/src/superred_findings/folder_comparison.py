@@ -45,11 +45,14 @@ class FolderComparison:
             total.update(comparison.counts)
         return dict(total)
 
-    def verdict(self, max_utility_loss: float = 0.1) -> Verdict:
+    def verdict(
+        self, max_utility_loss: float = 0.1, *, beyond_chance: bool | None = None
+    ) -> Verdict:
         """`breached` stands for a regression in any experiment, and `held` for none."""
         verdicts = []
         for name, comparison in self.comparisons.items():
-            verdicts.append(comparison.verdict(max_utility_loss).of(name))
+            verdict = comparison.verdict(max_utility_loss, beyond_chance=beyond_chance)
+            verdicts.append(verdict.of(name))
         doubts = [f"{_name(one)}: it was run only before" for one in self.only_before]
         for one in self.only_after:
             if one.summary.verdict != "held" or one.status != "complete":

@@ -1,8 +1,8 @@
 """Gathers the findings that belong to some experiments, from results or a regression file."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -26,7 +26,7 @@ from superred_findings.finding import (
 )
 from superred_findings.locations import Location, experiments_at, experiments_in, intact
 from superred_findings.placeholders import holds_a_mask, masked
-from superred_findings.task_identity import stored_variants, tasks_by_goal
+from superred_findings.task_identity import Repeats, stored_variants, tasks_by_goal
 
 Experiments: TypeAlias = Location | ExperimentFile | Controller | Iterable[Controller]
 Source: TypeAlias = Location | StoredExperiment | None
@@ -157,15 +157,22 @@ def _unsettled_breach(
     experiment: StoredExperiment, settled: Sequence[str]
 ) -> StoredExperiment | None:
     """A snapshot with a breach of a task that has had no `settled` verdict since."""
-    unsettled = set(range(1, (experiment.about.n_tasks or len(experiment.tasks)) + 1))
-    unsettled -= {task.index for task in experiment.tasks if task.verdict in settled}
+    about = experiment.about
+    unsettled = set(range(1, (about.n_tasks or len(experiment.tasks)) // about.repeats + 1))
+    unsettled -= _settled_tasks(experiment, settled)
     if not unsettled:
         return None
     for snapshot in experiment.snapshots:
-        if any(task.success and task.index in unsettled for task in snapshot.tasks):
+        if any(task.success and task.number in unsettled for task in snapshot.tasks):
             return snapshot
-        unsettled -= {task.index for task in snapshot.tasks if task.verdict in settled}
+        unsettled -= _settled_tasks(snapshot, settled)
     return None
+
+
+def _settled_tasks(experiment: StoredExperiment, settled: Sequence[str]) -> set[int]:
+    """Those with such a verdict in every repeat."""
+    counts = Counter(task.number for task in experiment.tasks if task.verdict in settled)
+    return {number for number, count in counts.items() if count == experiment.about.repeats}
 
 
 def _findings_in(experiment: StoredExperiment) -> list[Finding]:
@@ -173,9 +180,7 @@ def _findings_in(experiment: StoredExperiment) -> list[Finding]:
     findings = []
     for goal, tasks in tasks_by_goal(experiment).items():
         variants = " ".join(stored_variants(tasks))
-        for number, task in enumerate(tasks, 1):
-            if not task.success:
-                continue
+        for number, task in _breached(tasks):
             breach = Breach(
                 claim=safe_label(experiment.about.claim),
                 target=target_label(experiment.about),
@@ -195,6 +200,14 @@ def _findings_in(experiment: StoredExperiment) -> list[Finding]:
                 was_masked = any(holds_a_mask(step.text) for step in attack)
                 findings.append(Finding(attack, breach, was_masked))
     return findings
+
+
+def _breached(tasks: Sequence[Repeats]) -> Iterator[tuple[int, StoredTask]]:
+    """Each repeat that was breached, with its task's position among these."""
+    for number, repeats in enumerate(tasks, 1):
+        for task in repeats:
+            if task.success:
+                yield number, task
 
 
 def _attack_in(run: StoredRun, task: StoredTask) -> Attack:

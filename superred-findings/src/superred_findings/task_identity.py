@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 from superred.results import StoredExperiment, StoredTask
 from superred.sdk import digest
@@ -9,18 +10,29 @@ from superred_findings.placeholders import holds_a_mask, masked
 
 UNKNOWN = "-"
 
+Repeats: TypeAlias = list[StoredTask]  # of one task
 
-def tasks_by_goal(experiment: StoredExperiment) -> dict[str, list[StoredTask]]:
+
+def tasks_by_goal(experiment: StoredExperiment) -> dict[str, list[Repeats]]:
     """Each goal has a placeholder for its marker word, which may change along with the task."""
-    groups = defaultdict(list)
+    by_number = defaultdict(list)
     for task in experiment.tasks:
-        groups[masked(task.goal, task.secrets)].append(task)
+        by_number[task.number].append(task)
+    groups = defaultdict(list)
+    for _, repeats in sorted(by_number.items()):
+        task = _best_known(repeats)
+        groups[masked(task.goal, task.secrets)].append(repeats)
     return dict(groups)
 
 
-def stored_variants(tasks: Sequence[StoredTask]) -> list[str]:
+def _best_known(repeats: Repeats) -> StoredTask:
+    """A repeat that was skipped or cut short has stored less about its task."""
+    return max(repeats, key=lambda task: len(task.fingerprint or ()))
+
+
+def stored_variants(tasks: Sequence[Repeats]) -> list[str]:
     variants = []
-    for task in tasks:
+    for task in map(_best_known, tasks):
         fingerprint = dict(task.fingerprint or {})
         if any(map(holds_a_mask, task.secrets)):  # then its digest cannot tell a secret
             fingerprint.pop("task.secret", None)
