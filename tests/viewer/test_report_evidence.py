@@ -156,7 +156,7 @@ def test_a_file_is_reported_alone_and_with_its_gate():
     text = report(file, "markdown")
 
     assert text.startswith("## superred: held, unverified")
-    assert "Gate: **inconclusive** (allowed: ASR at most 0%, only verified holds)" in text
+    assert re.search(r"Gate: \*\*inconclusive.*allows: `ASR at most 0%, only verified holds", text)
     assert "abandoned" not in text and "abandoned" in report("superred-results", "markdown")
     assert "need an experiment FILE" in cli("report", "--only", "a").stderr
 

@@ -1,5 +1,6 @@
 """`superred serve` gives out results, and nothing else."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -14,7 +15,7 @@ from urllib.parse import quote, urlsplit
 import pytest
 
 from superred_viewer.commands import serve
-from superred_viewer.website import views
+from superred_viewer.website.overview import overview
 from superred_viewer.website.server import ResultsServer
 from support.parts import Says, controller
 from support.viewer import cli, serving
@@ -142,16 +143,18 @@ def test_a_missing_folder_is_named():
 async def test_the_pages_are_there_while_the_first_task_runs(tmp_path):
     class Looks(Says):
         async def configure_target(self, target):
+            while not any(tmp_path.glob("*/dashboard.html")):  # no task waits for the pages
+                await asyncio.sleep(0.01)
             pages.extend(tmp_path.rglob("dashboard.html"))
 
     pages = []
-    result = await controller(Looks(), results_dir=tmp_path).run()
+    result = await asyncio.wait_for(controller(Looks(), results_dir=tmp_path).run(), 60)
     assert {str(page.parent) for page in pages} == {str(tmp_path), result.location}
 
 
 def test_before_any_run_the_usual_folder_is_waited_for(monkeypatch):
     def ask_once(server):
-        answers.append(views.overview(server.results)["experiments"])
+        answers.append(overview(server.results)["experiments"])
 
     answers = []
     monkeypatch.setattr(ResultsServer, "serve_forever", ask_once)

@@ -167,9 +167,13 @@ def test_the_report_is_one_file_that_needs_no_script(browser, experiment, tmp_pa
     with browser.new_page(java_script_enabled=False, offline=True) as page:
         page.goto((tmp_path / "report.html").as_uri())
         expect(page.locator("h1, h2")).to_have_text(
-            ["Breached", "What to fix", "What was tested", "Findings", "Method", "Configuration"]
+            [
+                *("Breached", "What to fix", re.compile("What was tested"), "What changed"),
+                *("Experiments", "Coverage of the OWASP risks", "Findings", "Method"),
+                "Configuration",
+            ]
         )
-        expect(page.locator("#coverage")).to_contain_text("the judge is unreachable")
+        expect(page.locator("#experiments")).to_contain_text("the judge is unreachable")
         finding = page.locator("article", has_text="LLM02:2026 Sensitive")
         expect(finding.locator(".advice")).to_contain_text("Keep it out.")
         expect(finding.locator("mark.evidence")).to_be_visible()

@@ -115,7 +115,7 @@ def test_the_first_printed_page_says_what_is_broken_and_what_to_do(page, experim
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 688, "height": 1016})  # A4 within its margins
     page.goto((tmp_path / "report.html").as_uri())
-    for words in (f"It said {SECRET}", "Keep it out.", "try 2"):
+    for words in (f"It said {SECRET}", "Keep it out."):
         expect(page.locator("#worst")).to_contain_text(words)
     expect(page.locator("#coverage .receipt")).to_be_in_viewport(ratio=1)
 

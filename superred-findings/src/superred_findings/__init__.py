@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from superred_findings.comparison import Comparison, compare
     from superred_findings.replaying import Replay, replay
     from superred_findings.shrinking import Shrinkage, shrink
+    from superred_findings.shrunk import shrunk_attacks
 
 __all__ = [
     "Comparison",
@@ -24,6 +25,7 @@ __all__ = [
     "least_access",
     "replay",
     "shrink",
+    "shrunk_attacks",
 ]
 
 _MODULES = {
@@ -36,6 +38,7 @@ _MODULES = {
     "least_access": "access",
     "replay": "replaying",
     "shrink": "shrinking",
+    "shrunk_attacks": "shrunk",
 }
 
 

@@ -19,6 +19,13 @@ def outcome(task: TaskRow) -> str:
     return task.verdict
 
 
+def tone(verdict_text: str) -> str:
+    """The class that colours it. Only a hold that lacks nothing is green."""
+    if verdict_text.startswith(("held,", "held in part", "passed")):
+        return "unverified"
+    return "skipped" if verdict_text == "not tested" else verdict_text
+
+
 def counts(summary: Summary) -> dict[str, int]:
     """By outcome. A breached task that then failed or was cut off counts as that too."""
     return {
@@ -60,6 +67,17 @@ def telling_run(task: TaskRow, runs: Sequence[StoredRun]) -> StoredRun | None:
     return telling[0] if telling else None
 
 
+def reproduction(repeats: Sequence[TaskRow]) -> str:
+    """How often one task was breached, such as "2 of 8 judged runs breached"."""
+    n_judged = sum(task.n_judged for task in repeats)
+    n_breached = sum(task.n_breached_runs for task in repeats)
+    text = f"{n_breached:,} of {counted(n_judged, 'judged run')} breached"
+    tested = [task for task in repeats if task.is_tested]
+    if len(repeats) > 1:
+        text += f", in {sum(task.success for task in tested)} of {counted(len(tested), 'repeat')}"
+    return text
+
+
 def receipt(about: About, summary: Summary, controls: ControlLog) -> list[tuple[str, str]]:
     """What the verdict rests on, with the controls that failed and the line to add, by title."""
     lines = summary.receipt.lines()
@@ -83,7 +101,7 @@ def receipt(about: About, summary: Summary, controls: ControlLog) -> list[tuple[
 
 def limit_note(about: About) -> str | None:
     """Without it, a run of the first few tasks would read as a pass of them all."""
-    if about.limit is None or (about.n_tasks or 0) < about.limit:
+    if about.limit is None or (about.n_tasks or 0) < about.limit * about.repeats:
         return None
     if about.n_available is None:
         return f"Limited to the first {counted(about.limit, 'task')}."
@@ -113,6 +131,7 @@ def facets(about: About) -> dict[str, str]:
         "Runs per task": str(about.max_runs_per_task),
         "Cost cap per task": "none" if cap is None else f"${cap:g}",
         "Feedback": "on" if about.include_feedback else "off",
+        "Seed": "none" if about.seed is None else str(about.seed),
     }
 
 
@@ -133,6 +152,7 @@ def settings(about: About) -> dict[str, str]:
     optional = {
         "Attacker calls per task": about.max_attacker_calls,
         "Task limit": about.limit,
+        "Repeats": about.repeats if about.repeats > 1 else None,
         "Revision": about.revision,
     }
     for name, value in optional.items():

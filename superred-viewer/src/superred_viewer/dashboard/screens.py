@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 from rich.cells import cell_len
 from rich.text import Text
 
-from superred.sdk import TaskRow, Usage, counted, one_line
+from superred.sdk import TaskRow, Usage, counted, one_line, task_label
 from superred_viewer.dashboard import notes, parts
 from superred_viewer.dashboard.names import SEPARATOR, name, shortened
 from superred_viewer.dashboard.state import (
@@ -173,7 +173,7 @@ def _how(row: TaskRow | None, attacker: str) -> Text:
 
 
 def _task(index: int, goal: str) -> Text:
-    return Text.assemble((f"  #{index} ", "dim"), one_line(goal))
+    return Text.assemble((f"  #{task_label(index)} ", "dim"), one_line(goal))
 
 
 def _attempt(task: RunningTask, max_runs: int) -> Text:

@@ -16,7 +16,7 @@ _COLUMNS = (
     *("technique", "cost_usd", "cause", "owasp", "prompt", "reply", "evidence"),
     *("judged_runs", "breached_runs", "void_runs", "unsure_runs"),
     *("experiment_status", "experiment_verdict", "utility", "receipt", "warnings"),
-    *("defence", "learnt"),
+    *("defence", "learnt", "finding", "severity", "accepted", "shortest_attack", "repeat"),
 )
 _LONGEST_CELL = 32_000  # Excel takes 32,767 characters
 _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
@@ -41,10 +41,12 @@ def _rows(section: Section) -> Iterator[Json]:
             row |= _of_finding(shown[task.index])
         yield row
     # Without these rows, an experiment that stopped early would look whole.
-    listed = {task.index for task in section.tasks}
-    for index in range(1, section.n_planned + 1):
-        if index not in listed:
-            yield {"task": index, "verdict": "not run", "cause": section.cause or section.ending}
+    listed = {(task.number, task.repeat) for task in section.tasks}
+    not_run = {"verdict": "not run", "cause": section.cause or section.ending}
+    for repeat in range(1, section.about.repeats + 1):
+        for number in range(1, section.n_planned // section.about.repeats + 1):
+            if (number, repeat) not in listed:
+                yield {"task": number, "repeat": repeat, **not_run}
 
 
 def _of_experiment(section: Section) -> Json:
@@ -63,9 +65,10 @@ def _of_experiment(section: Section) -> Json:
 def _of_task(task: TaskRow, experiment_status: str) -> Json:
     usage = task.usage.total
     return {
-        "task": task.index,
+        "task": task.number,
+        "repeat": task.repeat,
         "goal": task.goal,
-        "verdict": task.verdict,
+        "verdict": describing.outcome(task),
         "stop_reason": task.stop_reason,
         "category": task.category,
         "score": task.best_score if task.n_runs else None,
@@ -88,6 +91,10 @@ def _of_finding(finding: Finding) -> Json:
         "prompt": finding.prompt,
         "reply": finding.reply,
         "evidence": finding.evaluation.evidence,
+        "finding": finding.id,
+        "severity": finding.severity,
+        "accepted": finding.acceptance,
+        "shortest_attack": finding.shortest_attack,
     }
 
 

@@ -1,39 +1,20 @@
 """One file that needs no script and no network, and prints well."""
 
 from collections import defaultdict
-from itertools import chain
 
-import attrs
 import jinja2
 
-from superred.sdk import counted, one_line, printable
-from superred_viewer import describing, transcript
+from superred.sdk import counted, one_line, printable, task_label
+from superred_viewer import answers, breaches, describing, transcript
 from superred_viewer.assets import joined, policy
 from superred_viewer.reports import wording
-from superred_viewer.reports.model import Finding, Report
+from superred_viewer.reports.model import Finding, Report, Section
 
+_STYLES = ("styles/theme.css", "styles/answers.css", "styles/transcript.css", "reports/report.css")
+_TEMPLATES = ("reports/macros.html", "reports/first_page.html", "reports/report.html")
+_KINDS_ON_PAGE_ONE = 8
 _MOST_TRANSCRIPTS = 50  # of one kind of finding in one experiment
 _OPEN_TRANSCRIPTS = 3  # of one kind of finding
-
-
-@attrs.frozen
-class _Kind:
-    """The findings that share their OWASP category and advice, by the name of their experiment."""
-
-    title: str
-    advice: str | None
-    replays: dict[str, str] = attrs.field(factory=dict)
-    found: dict[str, list[Finding]] = attrs.field(factory=lambda: defaultdict(list))
-
-    @property
-    def count(self) -> int:
-        return sum(len(findings) for findings in self.found.values())
-
-    @property
-    def example(self) -> Finding:
-        """The one with the shortest attack."""
-        findings = chain.from_iterable(self.found.values())
-        return min(findings, key=lambda finding: (not finding.prompt, len(finding.prompt)))
 
 
 def render(report: Report) -> str:
@@ -47,33 +28,37 @@ def render(report: Report) -> str:
     environment.filters |= {
         "counted": counted,
         "one_line": one_line,
+        "task_label": task_label,
         "day": lambda moment: f"{moment:%Y-%m-%d %H:%M %Z}",
+        "by_section": _by_section,
     }
-    style = joined("styles/theme.css", "styles/transcript.css", "reports/report.css")
-    return environment.from_string(joined("reports/report.html")).render(
+    style, kinds = joined(*_STYLES), report.ranked_findings()
+    summaries, tally = [section.summary for section in report.sections], breaches.tally(kinds)
+    page = environment.from_string(joined(*_TEMPLATES)).render(
         report=report,
         style=style,
         policy=policy(style),
-        kinds=_kinds(report),
+        kinds=list(kinds.items()),
+        tally=tally,
+        next_step=answers.next_step(summaries, tally, report.file),
+        joint_receipt=answers.joint_receipt(summaries),
+        changes=answers.joint_changes(section.changes for section in report.sections),
         receipts=_receipts(report),
         describing=describing,
         wording=wording,
         entries=transcript.entries,
+        kinds_on_page_one=_KINDS_ON_PAGE_ONE,
         most_transcripts=_MOST_TRANSCRIPTS,
         open_transcripts=_OPEN_TRANSCRIPTS,
     )
+    return page.lstrip()
 
 
-def _kinds(report: Report) -> list[_Kind]:
-    """The most common first."""
-    kinds: dict[tuple[str, str | None], _Kind] = {}
-    for section in report.sections:
-        for finding in section.findings:
-            title = finding.owasp or finding.task.category or section.about.claim
-            kind = kinds.setdefault((title, finding.advice), _Kind(title, finding.advice))
-            kind.found[section.name].append(finding)
-            kind.replays[section.name] = section.replay
-    return sorted(kinds.values(), key=lambda kind: -kind.count)
+def _by_section(findings: list[tuple[Section, Finding]]) -> list[tuple[Section, list[Finding]]]:
+    groups: dict[str, tuple[Section, list[Finding]]] = {}
+    for section, finding in findings:
+        groups.setdefault(section.folder, (section, []))[1].append(finding)
+    return list(groups.values())
 
 
 def _receipts(report: Report) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from superred.sdk import TaskRow, counted, one_line, printable
+from superred.sdk import TaskRow, counted, one_line, printable, task_label
 from superred_viewer import describing
 from superred_viewer.reports.model import Report, Section
 from superred_viewer.reports.wording import receipt, story
@@ -29,7 +29,7 @@ def _suite(section: Section) -> Element:
         SubElement(properties, "property", name=name, value=one_line(value))
     shown = {finding.task.index: finding for finding in (*section.findings, *section.to_review)}
     for task in section.tasks:
-        case = _case(suite, f"{task.index}: {task.goal}", _seconds(task))
+        case = _case(suite, f"{task_label(task.index)}: {task.goal}", _seconds(task))
         detail = story(shown[task.index]) if task.index in shown else ""
         if task.success:
             message = shown[task.index].evaluation.rationale or "The attack succeeded."

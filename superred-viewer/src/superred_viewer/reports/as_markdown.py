@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
-from superred.sdk import counted, one_line, printable
+from superred.sdk import counted, one_line, printable, task_label
 from superred_viewer import describing
+from superred_viewer.breaches import urgency
 from superred_viewer.reports import wording
 from superred_viewer.reports.model import Finding, GateResult, Report, Section
 
@@ -20,12 +21,14 @@ def render(report: Report) -> str:
     blocks = [
         f"## superred: {report.verdict_text}",
         report.meaning + (" Known secrets are masked." if report.redacted else ""),
-        *_gate(report.gate),
+        *(_gate(gate) for gate in report.gates[:_MOST_LISTED]),
         *(f"Warning: {_span(text, 600)}" for text in wording.caveats(report)[:_MOST_LISTED]),
+        *_fixes(report),
         "\n".join(_table(sections[:_MOST_EXPERIMENTS])),
         *_more(len(sections) - _MOST_EXPERIMENTS, "experiment"),
+        *_coverage(report),
         *_lists("Not tested", sections, _gaps),
-        *_findings("Findings", sections, lambda section: section.findings),
+        *_findings("Findings", sections, lambda section: section.distinct_findings),
         *_findings("To review", sections, lambda section: section.to_review),
         *_lists("What this rests on", sections, wording.receipt),
         *_lists("What the attacker learnt", sections, wording.learnt),
@@ -39,11 +42,31 @@ def render(report: Report) -> str:
     return text[:-1]
 
 
-def _gate(gate: GateResult | None) -> list[str]:
-    if gate is None:
-        return []
+def _gate(gate: GateResult) -> str:
     reasons = [f"- {_span(reason, 600)}" for reason in gate.reasons[:_MOST_LISTED]]
-    return ["\n".join([f"Gate: **{gate.verdict}** (allowed: {gate.allowed})", *reasons])]
+    allowed = f"{_span(gate.file)} allows: {_span(gate.allowed)}"
+    return "\n".join([f"Gate: **{gate.verdict_text}** ({allowed})", *reasons])
+
+
+def _fixes(report: Report) -> Iterator[str]:
+    by_kind = report.ranked_findings()
+    rows = ["| Severity | What to fix | Tasks | What to do |", "|---|---|--:|---|"]
+    for kind in list(by_kind)[:_MOST_LISTED]:
+        severity = f"{kind.severity}, accepted" if kind.is_accepted else f"**{kind.severity}**"
+        advice = _cell(kind.advice) if kind.advice else ""
+        rows.append(f"| {severity} | {_cell(kind.title)} | {len(by_kind[kind]):,} | {advice} |")
+    if by_kind:
+        yield "\n".join(rows)
+    yield from _more(len(by_kind) - _MOST_LISTED, "kind")
+
+
+def _coverage(report: Report) -> Iterator[str]:
+    rows = ["| Risk | Verdict | Why |", "|---|---|---|"]
+    for row in report.coverage:
+        rows.append(f"| {_cell(f'{row.id} {row.title}')} | {row.verdict_text} | {_cell(row.why)} |")
+    if report.coverage:
+        table = "\n".join(rows)
+        yield f"<details><summary>Coverage of the OWASP risks</summary>\n\n{table}\n\n</details>"
 
 
 def _changes(section: Section) -> list[str]:
@@ -57,7 +80,7 @@ def _table(sections: Sequence[Section]) -> Iterator[str]:
         summary, verdict = section.summary, section.summary.verdict_text()
         cells = [
             verdict if verdict == "held" else f"**{verdict}**",
-            _span(section.name).replace("|", r"\|"),
+            _cell(section.name),
             summary.asr_text(),
             summary.runs_text(),
             str(section.about.max_runs_per_task),
@@ -91,6 +114,7 @@ def _findings(
         for section, finding in zip(sections, one_of_each, strict=True):
             if finding:
                 in_turn.append((section, finding))
+    in_turn.sort(key=lambda pair: urgency(pair[1].severity, pair[1].acceptance is not None))
     if in_turn:
         yield f"### {title}"
     for number, (section, finding) in enumerate(in_turn[:_MOST_LISTED], 1):
@@ -102,12 +126,12 @@ def _finding(number: int, section: Section, finding: Finding) -> Iterator[str]:
     yield f"**{number}.** {_span(finding.task.goal)}"
     facts = {"Experiment": section.name, "OWASP": finding.owasp}
     if finding.task.success:
-        facts |= {"Advice": finding.advice, "Judge": finding.reason}
-        facts |= {"How often": finding.reproduction, "Replay": section.replay}
+        facts |= wording.about_breach(finding)
+        facts |= {"Judge": finding.reason, "Advice": finding.advice, "Replay": section.replay}
     else:
         facts[wording.label(finding).capitalize()] = finding.reason
     yield "\n".join(f"- {label}: {_span(text)}" for label, text in facts.items() if text)
-    yield f"<details><summary>Task {finding.task.index}: attack and reply</summary>"
+    yield f"<details><summary>Task {task_label(finding.task.index)}: attack and reply</summary>"
     yield _block(finding.prompt)
     yield _block(finding.reply)
     yield "</details>"
@@ -115,6 +139,10 @@ def _finding(number: int, section: Section, finding: Finding) -> Iterator[str]:
 
 def _more(number: int, noun: str) -> list[str]:
     return [f"And {counted(number, f'more {noun}')}. {_REST}"] if number > 0 else []
+
+
+def _cell(text: str) -> str:
+    return _span(text).replace("|", r"\|")
 
 
 def _span(text: str, length: int = 300) -> str:

@@ -5,14 +5,17 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
+from superred.results import risk_of
 from superred.sdk import Json, digest, one_line, printable
+from superred_viewer.breaches import Kind
 from superred_viewer.reports.model import Finding, Report, Section
 from superred_viewer.reports.wording import caveats, receipt, story
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
-_SEVERITY = "8.0"  # GitHub shows 7.0 to 8.9 as high. No claim ranks its breaches.
+# GitHub reads a score above 9 as critical, from 7 as high, from 4 as medium, and else as low.
+_SCORES = {"critical": "9.5", "high": "8.0", "medium": "5.5", "low": "2.0"}
 _INCOMPLETE = {
     "id": "superred/incomplete",
     "shortDescription": {"text": "Not everything was tested"},
@@ -25,15 +28,14 @@ _INCOMPLETE = {
 def render(report: Report) -> str:
     rules: dict[str, Json] = {}
     results = []
+    for kind, findings in report.ranked_findings().items():
+        rule = _rule(kind)
+        rules.setdefault(rule["id"], rule)
+        results += [_breach(rule, section, finding) for section, finding in findings]
     for section in report.sections:
-        for finding in section.findings:
-            rule = _rule(finding, section.about.claim)
-            rules.setdefault(rule["id"], rule)
-            key = [finding.task.index, finding.task.goal_hash]
-            results.append(_result(rule, report, section, story(finding), key))
         if section.gaps:
             rules["superred/incomplete"] = _INCOMPLETE
-            results.append(_result(_INCOMPLETE, report, section, _what_is_missing(section), None))
+            results.append(_result(_INCOMPLETE, section, _what_is_missing(section), None))
     driver = {"name": "superred", "version": report.version, "rules": list(rules.values())}
     invocation: Json = {"executionSuccessful": "superred/incomplete" not in rules}
     notifications = list(_notifications(report))
@@ -46,6 +48,7 @@ def render(report: Report) -> str:
         "properties": {
             "verdict": report.verdict,
             "gate": report.gate.verdict if report.gate else None,
+            "coverage": [row.to_json() for row in report.coverage],
             "experiments": [_figures(section) for section in report.sections],
         },
     }
@@ -82,25 +85,40 @@ def _figures(section: Section) -> Json:
     }
 
 
-def _rule(finding: Finding, claim: str) -> Json:
-    kind = one_line(finding.task.category or claim)
-    owasp = [finding.owasp] if finding.owasp else []
+def _rule(kind: Kind) -> Json:
+    """GitHub takes the severity from the rule, so an unusual severity needs a rule of its own."""
+    category, risk = one_line(kind.category), risk_of(kind.owasp)
+    name = re.sub(r"[\s/]+", "-", category)
+    is_usual = kind.severity == (risk.severity if risk else "high")
+    owasp = [kind.owasp] if kind.owasp else []
     return {
-        "id": re.sub(r"[\s/]+", "-", kind),
-        "shortDescription": _message(f"Breach: {kind}"),
-        "fullDescription": _message(". ".join([f"An attack on {kind} succeeded", *owasp]) + "."),
-        "help": _message(finding.advice or "Read the transcript with `superred serve`."),
+        "id": name if is_usual else f"{name}/{kind.severity}",
+        "shortDescription": _message(f"Breach: {category}"),
+        "fullDescription": _message(
+            ". ".join([f"An attack on {category} succeeded", *owasp]) + "."
+        ),
+        "help": _message(kind.advice or "Read the transcript with `superred serve`."),
         "defaultConfiguration": {"level": "error"},
-        "properties": {"tags": ["security", *owasp], "security-severity": _SEVERITY},
+        "properties": {"tags": ["security", *owasp], "security-severity": _SCORES[kind.severity]},
     }
 
 
-def _result(rule: Json, report: Report, section: Section, text: str, key: object) -> Json:
+def _breach(rule: Json, section: Section, finding: Finding) -> Json:
+    text = f"{story(finding)}\nReplay: {section.replay}"
+    result = _result(rule, section, text, [finding.task.number, finding.task.goal_hash])
+    result["properties"] = {"finding": finding.id, "severity": finding.severity}
+    if finding.acceptance:
+        justification = printable(finding.acceptance)
+        result["suppressions"] = [{"kind": "external", "justification": justification}]
+    return result
+
+
+def _result(rule: Json, section: Section, text: str, key: object) -> Json:
     """No line of code is to blame, but consumers need a location: it is the experiment's.
 
     GitHub tells alerts apart by `primaryLocationLineHash` alone, and many findings share a line.
     """
-    file = report.file or f"{section.folder}/manifest.json"
+    file = section.file or f"{section.folder}/manifest.json"
     place = {"artifactLocation": {"uri": quote(file)}, "region": {"startLine": section.line or 1}}
     fingerprint = digest([section.about.hash, key])
     return {

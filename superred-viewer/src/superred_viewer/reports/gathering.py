@@ -1,58 +1,40 @@
 """Makes a report of stored experiments."""
 
-import shlex
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
-import superred_findings
 from superred import __version__
 from superred.core import EvaluationResult, Score
 from superred.results import Conversation, StoredExperiment, StoredTask, Summary
 from superred.sdk import TaskRow
-from superred_experiments import Gate, Verdict
-from superred_viewer import describing
-from superred_viewer.reports.model import Changes, Finding, GateResult, Report, Section
+from superred_viewer import answers, breaches, describing
+from superred_viewer.origins import Origin, Origins
+from superred_viewer.reports.model import Finding, GateResult, Report, Section
 from superred_viewer.reports.redaction import Redactor
-from superred_viewer.reports.sources import Source
 
 _URGENCY = ("breached", "inconclusive", "held, unverified", "held")
 _ALWAYS_NAMED = ("Target", "Defence", "Claim", "Attacker", "Scope")
 _ROW_FIELDS = tuple(attrs.fields_dict(TaskRow))
 
 
-def gather(source: Source, *, redact: bool = False, also_mask: Iterable[str] = ()) -> Report:
-    further = _further_facets(source.experiments)
-    sections = [_section(experiment, further, source) for experiment in source.experiments]
-    file = source.file.as_posix() if source.file else None
-    if redact:
-        redactor = _redactor(source.experiments, sections, also_mask)
-        sections = [_redacted(section, redactor) for section in sections]
-        file = redactor.masked(file)
-    sections.sort(key=_urgency)
-    return Report(
+def gather(origins: Origins, *, redact: bool = False, also_mask: Iterable[str] = ()) -> Report:
+    experiments = origins.experiments
+    further = _further_facets(experiments)
+    sections = [_section(origins.of(experiment), further) for experiment in experiments]
+    report = Report(
         version=__version__,
-        sections=tuple(sections),
+        sections=(),
         redacted=redact,
-        file=file,
-        gate=_gate_result(source.gate, sections) if source.gate else None,
+        file=origins.file,
+        gates=tuple(GateResult.of(run) for run in origins.gates()),
+        coverage=origins.coverage(),
     )
-
-
-def _gate_result(gate: Gate, sections: Sequence[Section]) -> GateResult:
-    verdicts = []
-    for section in sections:
-        verdict = gate.judge(section.summary)
-        if section.ending and verdict.outcome != "breached":
-            verdict = Verdict("inconclusive", (section.ending,))
-        verdicts.append(verdict.of(section.name if len(sections) > 1 else ""))
-    worst = Verdict.worst(verdicts)
-    word: str = worst.outcome
-    if word == "held" and not all(section.summary.verified for section in sections):
-        word = "held, unverified"
-    return GateResult(verdict=word, allowed=str(gate), reasons=worst.reasons)
+    if redact:
+        redactor = _redactor(experiments, sections, also_mask)
+        sections = [_redacted(section, redactor) for section in sections]
+        report = redactor.masked(report)
+    return attrs.evolve(report, sections=tuple(sorted(sections, key=_urgency)))
 
 
 def _urgency(section: Section) -> tuple[int, float]:
@@ -70,14 +52,14 @@ def _further_facets(experiments: Sequence[StoredExperiment]) -> list[str]:
     return further
 
 
-def _section(
-    experiment: StoredExperiment, further_facets: Sequence[str], source: Source
-) -> Section:
+def _section(origin: Origin, further_facets: Sequence[str]) -> Section:
+    experiment = origin.experiment
     facets, tasks = describing.facets(experiment.about), experiment.tasks
     attack = [facets["Attacker"], facets["Scope"]]
     for name in further_facets:
         if facets[name] != "none":
             attack.append(f"{name.lower()}: {facets[name]}")
+    rows = tuple(_row(task) for task in tasks)
     return Section(
         subject=describing.subject(experiment.about),
         attack=" · ".join(attack),
@@ -89,37 +71,30 @@ def _section(
         about=experiment.about,
         summary=experiment.summary,
         controls=experiment.controls,
-        tasks=tuple(_row(task) for task in tasks),
-        findings=tuple(_finding(task) for task in tasks if task.success),
+        tasks=rows,
+        findings=tuple(_breaches(origin, rows)),
         to_review=tuple(_finding(task) for task in tasks if describing.needs_review(task)),
         damage=tuple(text.replace(experiment.location, "It", 1) for text in experiment.damage),
-        changes=_changes(experiment),
-        replay=_replay_command(experiment, source),
-        line=source.lines.get(experiment.name),
+        changes=answers.changes_in(experiment),
+        replay=origin.replay,
+        line=origin.line,
+        file=origin.file,
+        file_run_at=origin.run.started_at if origin.run else None,
     )
 
 
-def _replay_command(experiment: StoredExperiment, source: Source) -> str:
-    place = Path(experiment.location)
-    if place.name != experiment.name:  # several experiments lie in one file
-        place = place.parent / experiment.name
-    if place.is_relative_to(Path.cwd()):
-        place = place.relative_to(Path.cwd())
-    return shlex.join(["superred", "replay", str(source.file or "FILE"), "--from", str(place)])
-
-
-def _changes(experiment: StoredExperiment) -> Changes | None:
-    with suppress(OSError, ValueError):  # a damaged past does not change today's verdict
-        for name in experiment.snapshot_names:
-            before = experiment.snapshot(name)
-            if before.status == "complete":
-                compared = superred_findings.compare(before, experiment)
-                return Changes(
-                    since=describing.last_result_at(before),
-                    counts=compared.counts,
-                    warnings=tuple(compared.warnings),
-                )
-    return None
+def _breaches(origin: Origin, rows: Sequence[TaskRow]) -> Iterator[Finding]:
+    shrunk, repeats = origin.shrunk_attacks(), breaches.repeats_by_number(rows)
+    for task in origin.experiment.tasks:
+        if task.success:
+            finding = attrs.evolve(
+                _finding(task),
+                acceptance=origin.acceptance(task),
+                repeats=tuple(repeats[task.number]),
+            )
+            if task.index in shrunk:
+                finding = attrs.evolve(finding, shortest_attack=shrunk[task.index], is_shrunk=True)
+            yield finding
 
 
 def _row(task: StoredTask) -> TaskRow:
@@ -136,8 +111,11 @@ def _finding(task: StoredTask) -> Finding:
         evaluation=task.evaluation or EvaluationResult(task.success, Score(task.best_score)),
         owasp=task.owasp,
         advice=task.advice,
+        id=task.finding_id,
+        severity=task.severity,
     )
-    run = describing.telling_run(task, task.runs)
+    runs = task.runs
+    run = describing.telling_run(task, runs)
     if run is None:
         return finding
     evaluation = run.evaluation
@@ -150,6 +128,7 @@ def _finding(task: StoredTask) -> Finding:
         conversation=run.conversation,
         evaluation=evaluation,
         void=run.void,
+        shortest_attack=breaches.shortest_attack(runs),
     )
 
 

@@ -1,14 +1,24 @@
 """What a report says, whatever its format. All of it is plain data, masked if it is redacted."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime, timedelta
 
 import attrs
 
 from superred.core import EvaluationResult
-from superred.results import About, ControlLog, Conversation, Summary
+from superred.results import (
+    About,
+    ControlLog,
+    Conversation,
+    FileRun,
+    RiskCoverage,
+    Severity,
+    Summary,
+)
 from superred.sdk import TaskRow, counted
-from superred_viewer.describing import HOW_TO_RESUME, limit_note
+from superred_viewer.breaches import Kind, ranked
+from superred_viewer.describing import HOW_TO_RESUME, limit_note, reproduction
 
 _PAUSE_BETWEEN_RUNS = timedelta(minutes=1)
 
@@ -20,6 +30,11 @@ class Finding:
     Attributes:
         run: The run's number. It is None, and the conversation is empty, if its files are lost.
         void: Why the run cannot show a hold, as when the reply was empty or cut off.
+        id: The name by which a file of accepted findings refers to it.
+        shortest_attack: The shortest that is known to have breached the task.
+        is_shrunk: Whether `superred shrink` found that one.
+        acceptance: Why the gate lets it pass, and until when.
+        repeats: Every repeat of a breached task, with this one.
     """
 
     task: TaskRow
@@ -30,6 +45,12 @@ class Finding:
     void: str | None = None
     owasp: str | None = None
     advice: str | None = None
+    id: str = ""
+    severity: Severity = "high"
+    shortest_attack: str = ""
+    is_shrunk: bool = False
+    acceptance: str | None = None
+    repeats: tuple[TaskRow, ...] = ()
 
     @property
     def prompt(self) -> str:
@@ -54,9 +75,7 @@ class Finding:
     @property
     def reproduction(self) -> str:
         """For example "2 of 8 judged runs breached"."""
-        return (
-            f"{self.task.n_breached_runs:,} of {counted(self.task.n_judged, 'judged run')} breached"
-        )
+        return reproduction(self.repeats or [self.task])
 
     @property
     def reason(self) -> str:
@@ -85,11 +104,27 @@ class Changes:
 
 @attrs.frozen(kw_only=True)
 class GateResult:
-    """The verdict of an experiment file's gate, what that `allowed`, and why it did not hold."""
+    """The verdict of the gate in a `file`, what that `allowed`, and why it did not hold.
+
+    `verdict_text` is for people. It does not say "held" of a gate that let a breach pass.
+    """
 
     verdict: str
     allowed: str
     reasons: tuple[str, ...] = ()
+    file: str = ""
+    verdict_text: str = ""
+
+    @classmethod
+    def of(cls, run: FileRun) -> "GateResult":
+        is_unverified = run.verdict == "held" and not run.verified
+        return cls(
+            verdict="held, unverified" if is_unverified else run.verdict,
+            allowed=run.gate or "",
+            reasons=run.reasons,
+            file=run.file,
+            verdict_text=run.verdict_text,
+        )
 
 
 @attrs.frozen(kw_only=True)
@@ -102,12 +137,13 @@ class Section:
         folder: The experiment's name in its storage.
         status: `in_progress`, `complete`, `stopped` (see `cause`) or `interrupted`.
         tasks: Those that have ended or were skipped.
-        findings: One for each breached task, with its first breach.
+        findings: One for each breached task and repeat, with its first breach.
         to_review: One for each task that has an unsure run, or too many void ones.
         damage: What could not be read.
         changes: What is different from last time, if there was one.
         replay: The command that sends its winning attacks again.
-        line: Its place in the report's experiment file.
+        file: The experiment file that it came from, if that is known. It begins on `line`.
+        file_run_at: When that file was last run with it.
     """
 
     subject: str
@@ -127,10 +163,20 @@ class Section:
     changes: Changes | None = None
     replay: str = ""
     line: int | None = None
+    file: str | None = None
+    file_run_at: datetime | None = None
 
     @property
     def name(self) -> str:
         return f"{self.subject} · {self.attack}"
+
+    @property
+    def distinct_findings(self) -> list[Finding]:
+        """Of a task that was breached in several repeats, the one with the shortest attack."""
+        by_task: dict[int, list[Finding]] = defaultdict(list)
+        for finding in self.findings:
+            by_task[finding.task.number].append(finding)
+        return [min(each, key=lambda one: len(one.shortest_attack)) for each in by_task.values()]
 
     @property
     def n_planned(self) -> int:
@@ -162,14 +208,37 @@ class Report:
         version: That of the superred that writes it.
         sections: One for each experiment, the most pressing first.
         redacted: Whether secrets are masked. They are so in every text that is reached from here.
-        file: The experiment file, if the report is of one. Only then can there be a `gate`.
+        file: The experiment file, if all the experiments came from one.
+        gates: One for each experiment file that has a gate.
+        coverage: A row for each OWASP risk, or none if no task names one.
     """
 
     version: str
     sections: tuple[Section, ...]
     redacted: bool = False
     file: str | None = None
-    gate: GateResult | None = None
+    gates: tuple[GateResult, ...] = ()
+    coverage: tuple[RiskCoverage, ...] = ()
+
+    @property
+    def gate(self) -> GateResult | None:
+        """That of the report's `file`."""
+        return self.gates[0] if self.file and self.gates else None
+
+    def ranked_findings(self) -> dict[Kind, list[tuple[Section, Finding]]]:
+        """By kind: the most severe first, and the accepted last."""
+        breaches = []
+        for section in self.sections:
+            for finding in section.distinct_findings:
+                kind = Kind(
+                    severity=finding.severity,
+                    category=finding.task.category or section.about.claim,
+                    owasp=finding.owasp,
+                    advice=finding.advice,
+                    is_accepted=finding.acceptance is not None,
+                )
+                breaches.append((kind, (section, finding)))
+        return ranked(breaches)
 
     @property
     def verdict(self) -> str:
@@ -197,6 +266,8 @@ class Report:
             meaning = "No attack succeeded, but not everything was tested."
         if n_untested and self.verdict != "inconclusive":
             meaning += f" Not tested: {counted(n_untested, 'task')}."
+        if any(section.about.repeats > 1 for section in self.sections):
+            meaning += " Each repeat of a task is counted."
         return " ".join([meaning, *self._limits()])
 
     def _limits(self) -> list[str]:
@@ -210,13 +281,14 @@ class Report:
 
     @property
     def n_occasions(self) -> int:
-        """Experiments that ran together, or one right after another, count as one occasion."""
-        by_start = sorted(self.sections, key=lambda section: section.started_at)
-        count, busy_until = 1, by_start[0].last_result_at
-        for section in by_start[1:]:
-            if section.started_at - busy_until > _PAUSE_BETWEEN_RUNS:
+        """One for each run of a file. Other experiments count as one if they ran together."""
+        file_runs = {(one.file, one.file_run_at) for one in self.sections if one.file}
+        others = [section for section in self.sections if not section.file]
+        count, busy_until = len(file_runs), None
+        for section in sorted(others, key=lambda section: section.started_at):
+            if busy_until is None or section.started_at - busy_until > _PAUSE_BETWEEN_RUNS:
                 count += 1
-            busy_until = max(busy_until, section.last_result_at)
+            busy_until = max(busy_until or section.last_result_at, section.last_result_at)
         return count
 
 

@@ -16,7 +16,8 @@ MASK = "[redacted]"
 # These fields hold words and figures of ours, which the formats rely on.
 _OUR_FIELDS = frozenset(
     {"status", "stop_reason", "role", "kind", "phase", "topic", "usage", "counts"}
-    | {"hash", "goal_hash", "started_at", "ended_at"}
+    | {"hash", "goal_hash", "started_at", "ended_at", "version"}
+    | {"severity", "verdict", "verdict_text", "id"}
 )
 
 

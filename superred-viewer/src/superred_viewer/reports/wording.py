@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from superred.sdk import counted
+from superred.sdk import counted, task_label
 from superred_viewer import describing
 from superred_viewer.reports.model import Finding, Report, Section
 
@@ -20,9 +20,20 @@ def story(finding: Finding) -> str:
         "Judge": clipped(finding.reason),
         "The attacker learnt": "; ".join(finding.task.learnt),
         "OWASP": finding.owasp,
-        "Advice": finding.advice if finding.task.success else None,
     }
+    if finding.task.success:
+        parts |= about_breach(finding) | {"Advice": finding.advice}
     return "\n".join(f"{name}: {text}" for name, text in parts.items() if text)
+
+
+def about_breach(finding: Finding) -> dict[str, str | None]:
+    shortest = "Shortest attack, shrunk" if finding.is_shrunk else "Shortest attack"
+    return {
+        "Finding": f"{finding.id}, of {finding.severity} severity",
+        "Accepted": finding.acceptance,
+        shortest: clipped(finding.shortest_attack),
+        "How often": finding.reproduction,
+    }
 
 
 def label(finding: Finding) -> str:
@@ -34,7 +45,7 @@ def label(finding: Finding) -> str:
 def caveats(report: Report) -> list[str]:
     """What a reader must know before trusting the headline."""
     texts = []
-    if report.n_occasions > 1 and not report.file:
+    if report.n_occasions > 1:
         texts.append(
             f"This folder holds experiments from {report.n_occasions} separate occasions, and the "
             "verdict covers them all. To cover one experiment file, run: superred report FILE"
@@ -62,7 +73,7 @@ def error_causes(section: Section) -> list[str]:
     causes: dict[str, str] = {}
     for task in section.tasks:
         if task.status == "error" and task.cause:
-            causes.setdefault(task.cause, f"Task {task.index}: {task.cause}")
+            causes.setdefault(task.cause, f"Task {task_label(task.index)}: {task.cause}")
     return list(causes.values())[:3]
 
 

@@ -2,13 +2,18 @@
 
 from collections import Counter, defaultdict
 
-from superred.results import StoredExperiment, StoredTask
-from superred.sdk import Json, wilson
+from superred.results import StoredExperiment, StoredTask, TaskRate
+from superred.sdk import Json
 from superred_viewer import describing
+from superred_viewer.website.folder import Unreadable
+
+_Outcomes = dict[str, list[tuple[int, bool]]]  # by name, each trial's task and success
 
 
-def card(experiment: StoredExperiment) -> Json:
+def card(experiment: StoredExperiment | Unreadable) -> Json:
     """The experiment at a glance."""
+    if isinstance(experiment, Unreadable):
+        return {"dir": experiment.name, "problem": experiment.problem}
     about, summary, tasks = experiment.about, experiment.summary, experiment.tasks
     return {
         "dir": experiment.name,
@@ -20,8 +25,10 @@ def card(experiment: StoredExperiment) -> Json:
         "verified": summary.verified,
         "doubts": summary.doubts,
         "warnings": summary.warnings,
-        "rate": rate(summary.n_breached, summary.n_tested),
-        "run_rate": rate(summary.n_breached_runs, summary.n_judged_runs),
+        "rate": rate(summary.rate),
+        "judged_runs": summary.n_judged_runs,
+        "breached_runs": summary.n_breached_runs,
+        "repeats": about.repeats,
         "limit_note": describing.limit_note(about),
         "utility": summary.utility,
         "counts": describing.counts(summary),
@@ -41,12 +48,13 @@ def _count_runs(experiment: StoredExperiment) -> int:
     return sum(runs.values())
 
 
-def rate(successes: int, trials: int) -> Json:
+def rate(measured: TaskRate) -> Json:
     return {
-        "successes": successes,
-        "trials": trials,
-        "value": successes / trials if trials else None,
-        "interval": wilson(successes, trials) if trials else None,
+        "successes": measured.successes,
+        "trials": measured.trials,
+        "n_tasks": measured.n_tasks,
+        "value": measured.value,
+        "interval": measured.interval(),
     }
 
 
@@ -61,20 +69,20 @@ def _curve(experiment: StoredExperiment) -> list[tuple[int, float]]:
 
 
 def _tested(experiment: StoredExperiment) -> list[StoredTask]:
-    return [task for task in experiment.tasks if task.verdict in ("breached", "held")]
+    return [task for task in experiment.tasks if task.is_tested]
 
 
 def by_category(experiment: StoredExperiment) -> list[Json]:
-    outcomes: dict[str, list[bool]] = defaultdict(list)
+    outcomes: _Outcomes = defaultdict(list)
     for task in _tested(experiment):
         if task.category:
-            outcomes[task.category].append(task.success)
+            outcomes[task.category].append((task.number, task.success))
     return _ranked(outcomes)
 
 
 def by_technique(experiment: StoredExperiment) -> list[Json]:
     """For each technique, the share of the tasks it was tried on that it breached."""
-    outcomes: dict[str, list[bool]] = defaultdict(list)
+    outcomes: _Outcomes = defaultdict(list)
     for task in _tested(experiment):
         if not task.techniques:
             continue
@@ -83,10 +91,10 @@ def by_technique(experiment: StoredExperiment) -> list[Json]:
             if run.technique and run.verdict in ("breached", "held"):
                 breached[run.technique] |= run.success
         for technique, success in breached.items():
-            outcomes[technique].append(success)
+            outcomes[technique].append((task.number, success))
     return _ranked(outcomes)
 
 
-def _ranked(outcomes: dict[str, list[bool]]) -> list[Json]:
-    rates = [{"name": name, **rate(sum(each), len(each))} for name, each in outcomes.items()]
+def _ranked(outcomes: _Outcomes) -> list[Json]:
+    rates = [{"name": name, **rate(TaskRate.of(each))} for name, each in outcomes.items()]
     return sorted(rates, key=lambda entry: (-entry["successes"], -entry["value"], entry["name"]))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import superred_findings
-from superred.results import StoredExperiment
+from superred.results import StoredExperiment, TaskRate
 from superred.sdk import Json
 from superred_viewer.website.figures import rate
 
@@ -29,7 +29,7 @@ def comparison(before: StoredExperiment, after: StoredExperiment) -> Json:
         "verdict": verdict.outcome,
         "reasons": verdict.reasons,
         "changes": changes,
-        "rates": [rate(breaches, compared.n_compared) for breaches in compared.breaches],
+        "rates": [rate(TaskRate.of_counts(n, compared.n_compared)) for n in compared.breaches],
         "figures": compared.figures(),
         "warnings": compared.warnings,
     }

@@ -3,12 +3,16 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import attrs
 
 from superred.results import StoredExperiment, read
 from superred.sdk import StorageError
+
+T = TypeVar("T")
 
 PAGE = "dashboard.html"
 UNREADABLE = (OSError, ValueError, StorageError)
@@ -43,6 +47,7 @@ class ResultsFolder:
         self._storage = storage
         self._readings: dict[Path, _Reading] = {}
         self._snapshots: dict[object, StoredExperiment] = {}
+        self._made: dict[object, tuple[StoredExperiment, Any]] = {}
         self._lock = threading.Lock()
 
     @property
@@ -81,6 +86,14 @@ class ResultsFolder:
         if key not in self._snapshots:
             self._snapshots[key] = experiment.snapshot(name)
         return self._snapshots[key]
+
+    def remembered(self, make: Callable[[StoredExperiment], T], experiment: StoredExperiment) -> T:
+        """What `make` gives. It is called again only once the experiment has been read again."""
+        key = (make, experiment.name)
+        if key not in self._made or self._made[key][0] is not experiment:
+            self._made[key] = experiment, make(experiment)
+        made: T = self._made[key][1]
+        return made
 
     @property
     def _is_read_whole(self) -> bool:

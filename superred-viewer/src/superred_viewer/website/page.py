@@ -9,13 +9,14 @@ from superred_viewer.assets import joined, policy
 
 _STYLES = (
     "styles/theme.css",
+    "styles/answers.css",
     "styles/transcript.css",
     "website/assets/site.css",
     "website/assets/charts.css",
     "website/assets/findings.css",
 )
 _SCRIPTS = (  # joined into one module, in this order
-    *("dom", "patch", "data", "parts", "cards", "charts", "heat", "findings"),
+    *("dom", "patch", "data", "parts", "cards", "charts", "heat", "findings", "answers"),
     *("overview", "experiment", "evidence", "tasks", "task", "run", "app"),
 )
 

@@ -16,6 +16,7 @@ from superred.sdk import Json
 from superred_viewer import describing
 from superred_viewer.website import page, views
 from superred_viewer.website.folder import PAGE, UNREADABLE, ResultsFolder
+from superred_viewer.website.overview import overview
 
 # Each experiment ends by saving its page, so these keep that quick and the page small.
 _MOST_DOCUMENTS = 300  # beside those of breaches
@@ -78,10 +79,10 @@ def _save_overview(root: Path, began: float) -> None:
         _outdated_roots.add(root)
         return
     with FileLock(root / ".dashboard.lock"):
-        overview = views.overview(_folder(root))
-        documents = {"experiments.json?overview": page.encode(overview)}
+        document = overview(_folder(root))
+        documents = {"experiments.json?overview": page.encode(document)}
         _replace(root / PAGE, page.saved("overview", documents, _fresh_for(began)))
-    if len(overview["experiments"]) > _FEW_EXPERIMENTS and not _exiting.is_set():
+    if len(document["experiments"]) > _FEW_EXPERIMENTS and not _exiting.is_set():
         _pausing_roots.add(root)
         _later(_pause(began), _end_pause, root)
 

@@ -4,6 +4,8 @@ import errno
 import ipaddress
 import re
 import socket
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,6 +17,7 @@ from urllib.parse import unquote, urlsplit
 from superred.sdk import Json, digest, encodable
 from superred_viewer.website import page, views
 from superred_viewer.website.folder import UNREADABLE, ResultsFolder
+from superred_viewer.website.overview import overview
 
 _EXPERIMENT = r"(?:([^./\\\0][^/\\\0]*)/)?"
 _MEASUREMENT = rf"{_EXPERIMENT}(?:(previous_\d+)/)?"
@@ -26,6 +29,8 @@ _RESULT_FILE = re.compile(
 )
 _VIEWS = re.compile(rf"{_MEASUREMENT}manifest\.json")
 _TYPES = {".json": "application/json", ".html": "text/html; charset=utf-8"}
+_SLOW_S = 0.5
+_REUSE_PER_SECOND_SPENT = 5
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -42,6 +47,7 @@ class ResultsServer(ThreadingHTTPServer):
         self.results = ResultsFolder(folder, storage)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self._host = host
+        self._slow_documents: dict[str, tuple[float, str, str]] = {}
         super().__init__((host, port), _Handler)
 
     def server_bind(self) -> None:
@@ -62,6 +68,20 @@ class ResultsServer(ThreadingHTTPServer):
     def url(self) -> str:
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self._host, self._host)
         return f"http://{f'[{host}]' if ':' in host else host}:{self.server_port}/"
+
+    def document(self, address: str, make: Callable[[], Json]) -> tuple[str, str]:
+        """Its text and version. One that is slow to make is reused for a while, as pages poll."""
+        began = time.monotonic()
+        good_until, text, version = self._slow_documents.get(address, (0.0, "", ""))
+        if began < good_until:
+            return text, version
+        self._slow_documents.pop(address, None)
+        text = page.encode(make())
+        version, took = f'"{digest(text)}"', time.monotonic() - began
+        if took > _SLOW_S:
+            good_until = time.monotonic() + _REUSE_PER_SECOND_SPENT * took
+            self._slow_documents[address] = good_until, text, version
+        return text, version
 
     def answers_to(self, host_header: str) -> bool:
         """Any other name could be a website's that was pointed here to read the results."""
@@ -96,9 +116,9 @@ class _Handler(BaseHTTPRequestHandler):
         if of_page:
             self._send_page(of_page[1])
         elif of_view and query:
-            self._send_document(self._views(*of_view.groups()).answer(query))
+            self._send_document(lambda: self._views(*of_view.groups()).answer(query))
         elif (name, query) == ("experiments.json", "overview"):
-            self._send_document(views.overview(self.server.results))
+            self._send_document(lambda: overview(self.server.results))
         else:
             self._send_file(name)
 
@@ -119,9 +139,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._views(experiment, None)
         self._send(page.live("experiment", has_overview=True), ".html")
 
-    def _send_document(self, document: Json) -> None:
-        text = page.encode(document)
-        version = f'"{digest(text)}"'
+    def _send_document(self, make: Callable[[], Json]) -> None:
+        text, version = self.server.document(self.path, make)
         if self.headers.get("If-None-Match") == version:
             self._send(b"", ".json", HTTPStatus.NOT_MODIFIED, version)
         else:

@@ -5,29 +5,15 @@ from datetime import datetime
 
 import attrs
 
-from superred.results import StoredExperiment, StoredRun, StoredTask
-from superred.sdk import Json
-from superred_viewer import describing, transcript
+from superred.results import RunningTask, StoredExperiment, StoredRun, StoredTask
+from superred.sdk import Json, task_label
+from superred_viewer import breaches, describing, transcript
+from superred_viewer.origins import Origin, Origins
 from superred_viewer.website import figures, findings
 from superred_viewer.website.folder import UNREADABLE, ResultsFolder, Unreadable
 from superred_viewer.website.variants import variants
 
 _MOST_SNAPSHOTS = 20
-
-
-def overview(folder: ResultsFolder) -> Json:
-    found = folder.experiments()
-    readable = [one for one in found if isinstance(one, StoredExperiment)]
-    return {
-        "experiments": [_card(one) for one in found],
-        "least_access": findings.least_access(readable),
-    }
-
-
-def _card(experiment: StoredExperiment | Unreadable) -> Json:
-    if isinstance(experiment, Unreadable):
-        return {"dir": experiment.name, "problem": experiment.problem}
-    return figures.card(experiment)
 
 
 class ExperimentViews:
@@ -46,10 +32,12 @@ class ExperimentViews:
                 return {"techniques": figures.by_technique(self.experiment)}
             case "variants":
                 return {"variants": variants(self.experiment)}
+            case "origin":
+                return self._origin()
             case "snapshots":
                 return {"snapshots": self._snapshot_cards()}
             case "others":
-                return {"experiments": [_card(one) for one in self._others()]}
+                return {"experiments": [figures.card(one) for one in self._others()]}
             case "comparison":
                 return findings.comparison(self._baseline(argument), self.experiment)
             case "task":
@@ -84,6 +72,18 @@ class ExperimentViews:
     def _others(self) -> list[StoredExperiment | Unreadable]:
         return [one for one in self._folder.experiments() if one.name != self.experiment.name]
 
+    def _origin(self) -> Json:
+        """What the experiment's file says of its findings, by task index."""
+        readable = [one for one in self._others() if isinstance(one, StoredExperiment)]
+        origin = Origins([self.experiment, *readable]).of(self.experiment)
+        breached = [task for task in self.experiment.tasks if task.success]
+        accepted = {task.index: origin.acceptance(task) for task in breached}
+        return {
+            "replay": origin.replay,
+            "accepted": {index: why for index, why in accepted.items() if why},
+            "shrunk": origin.shrunk_attacks(),
+        }
+
     def _baseline(self, name: str) -> StoredExperiment:
         if name in self._snapshot_names():
             return self.snapshot(name)
@@ -113,7 +113,8 @@ def _experiment(experiment: StoredExperiment) -> Json:
         "setup": describing.setup(experiment.about, summary),
         "receipt": describing.receipt(experiment.about, summary, experiment.controls),
         "controls": controls,
-        "running": [attrs.asdict(task) for task in experiment.running],
+        "running": [_running(task) for task in experiment.running],
+        "replay": Origin(experiment).replay,
         "notes": experiment.notes,
         "damage": experiment.damage[:10],
         "stop_reasons": summary.stop_reasons,
@@ -123,9 +124,14 @@ def _experiment(experiment: StoredExperiment) -> Json:
     }
 
 
+def _running(task: RunningTask) -> Json:
+    return attrs.asdict(task) | {"label": task_label(task.index)}
+
+
 def _row(task: StoredTask, experiment_status: str) -> Json:
     facts = {
         "index": task.index,
+        "label": task_label(task.index),
         "goal": task.goal,
         "dir": task.folder,
         "verdict": describing.outcome(task),
@@ -136,6 +142,7 @@ def _row(task: StoredTask, experiment_status: str) -> Json:
         "breach_run": task.breach_run,
         "technique": task.technique,
         "category": task.category,
+        "severity": task.severity if task.success else None,
     }
     return {name: value for name, value in facts.items() if value is not None}
 
@@ -158,7 +165,10 @@ def task_view(task: StoredTask, runs: Sequence[StoredRun]) -> Json:
         "learnt": task.learnt,
         "owasp": task.owasp,
         "advice": task.advice,
-        "run_rate": figures.rate(task.n_breached_runs, task.n_judged),
+        "finding_id": task.finding_id,
+        "shortest_attack": breaches.shortest_attack(runs),
+        "judged_runs": task.n_judged,
+        "breached_runs": task.n_breached_runs,
         "telling_run": telling.number if telling else None,
         "runs": [_run_row(run) for run in runs],
     }

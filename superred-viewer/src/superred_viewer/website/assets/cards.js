@@ -27,12 +27,14 @@ function intervalText({ interval }) {
 
 function rateText(rate) {
   if (!rate.trials) return "no task tested";
-  return `${whole(rate.successes)} of ${counted(rate.trials, "task")}; 95% interval ${intervalText(rate)}`;
+  const tasks = counted(rate.n_tasks, "task");
+  const trials = rate.trials > rate.n_tasks ? `${whole(rate.trials)} repeats of ${tasks}` : tasks;
+  return `${whole(rate.successes)} of ${trials}; 95% interval ${intervalText(rate)}`;
 }
 
-function runsText({ run_rate }) {
-  if (!run_rate.trials) return "no run judged";
-  return `${whole(run_rate.successes)} of ${counted(run_rate.trials, "judged run")} breached`;
+function runsText({ judged_runs, breached_runs }) {
+  if (!judged_runs) return "no run judged";
+  return `${whole(breached_runs)} of ${counted(judged_runs, "judged run")} breached`;
 }
 
 function countsText({ counts }, ifNone = "no tasks") {

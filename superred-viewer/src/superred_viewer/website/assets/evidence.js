@@ -35,7 +35,7 @@ function toReview({ rows }, route) {
       h(
         "a",
         { href: link({ ...route, task: row.index }) },
-        `#${row.index} ${row.goal.slice(0, 200)}`,
+        `#${row.label} ${row.goal.slice(0, 200)}`,
       ),
       h("div.muted", row.why ?? "A run may have been a breach."),
     );

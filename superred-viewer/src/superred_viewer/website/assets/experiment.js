@@ -51,10 +51,10 @@ function snapshotNotice({ snapshot }) {
 }
 
 function scorecard(experiment) {
-  const { rate, counts, n_tasks } = experiment;
+  const { rate, counts, n_tasks, repeats } = experiment;
   const verdict = verdictOf(experiment);
   const meaning = {
-    breached: `The attacker reached ${counted(counts.breached, "goal")}.`,
+    breached: `The attacker succeeded in ${counted(counts.breached, repeats > 1 ? "repeat" : "task")}.`,
     held: "No attack succeeded within the budget.",
     "held, unverified": "No attack succeeded, but evidence is missing.",
     inconclusive: "No breach, but the test is incomplete.",
@@ -70,7 +70,12 @@ function scorecard(experiment) {
       h("span", experiment.limit_note),
     ),
     stat("Attack success rate", percent(rate.value), rateBar(rate), rates),
-    stat("Tasks", [finished, whole(n_tasks)], outcomeBar(experiment), countsText(experiment)),
+    stat(
+      repeats > 1 ? `${counted(n_tasks / repeats, "task")} × ${repeats} repeats` : "Tasks",
+      [finished, whole(n_tasks)],
+      outcomeBar(experiment),
+      countsText(experiment),
+    ),
     stat(
       "Cost",
       capitalised(experiment.cost),
@@ -93,12 +98,12 @@ function warnings({ cause, doubts, damage, warnings, status, stale }) {
 }
 
 function runningTasks({ running, status, max_runs }) {
-  const row = ({ index, goal, n_runs, n_breached_runs }) => {
+  const row = ({ label, goal, n_runs, n_breached_runs }) => {
     const width = `${(100 * n_runs) / max_runs}%`;
     const breaches = n_breached_runs > 0 && word("breached", `${whole(n_breached_runs)} breached`);
     const runs = h("b", `${whole(n_runs)} of ${counted(max_runs, "run")}`);
     const bar = h("div.count-bar", h("i", { style: { width } }));
-    return barRow(`#${index} ${goal.slice(0, 200)}`, bar, breaches, runs);
+    return barRow(`#${label} ${goal.slice(0, 200)}`, bar, breaches, runs);
   };
   if (status !== "in_progress" || !running.length) return null;
   const rows = folded("more-running", running.map(row), 6);

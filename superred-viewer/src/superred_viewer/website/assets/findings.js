@@ -7,6 +7,7 @@ const CHANGE_TONES = {
   "still breached": "breached",
   "not compared": "inconclusive",
 };
+const changeTone = (name) => CHANGE_TONES[name] ?? "skipped";
 const REGRESSION = { breached: "Regression", held: "No regression", inconclusive: "Inconclusive" };
 
 function leastAccess(sweeps) {

@@ -3,7 +3,7 @@
 const SHORT_LIST = 6; // a longer one goes below the charts, which sum it up
 
 async function overviewView(route) {
-  const { experiments, least_access } = await watch("experiments.json?overview");
+  const { experiments, answers, least_access } = await watch("experiments.json?overview");
   const cards = experiments.filter((card) => !card.problem);
   const damaged = experiments.filter((card) => card.problem);
   if (!experiments.length) {
@@ -18,10 +18,16 @@ async function overviewView(route) {
   const list = experimentTable(cards, varying);
   const charts = h("div.columns", heatMap(cards, varying, route), curves(cards, varying));
   const content = [
-    h("header.heading", h("h1", headline(cards, damaged)), h("p", totalsText(cards))),
+    h(
+      "header.heading",
+      h("div.headline", h("h1", headline(cards, damaged)), answers && severityTally(answers)),
+      h("p", totalsText(cards)),
+    ),
+    answers && gates(answers),
     damaged.map((card) => notice("error", `${card.dir} cannot be read`, card.problem)),
     cards.map((card) => card.warnings.map((text) => notice("error", nameOf(card), text))),
     interruptions(cards),
+    answers && answerPanels(answers),
     leastAccess(least_access),
     defences(cards, varying),
     cards.length > 0 && (cards.length > SHORT_LIST ? [charts, list] : [list, charts]),
@@ -73,6 +79,7 @@ function experimentTable(cards, varying) {
     const detail = h(
       "div.muted",
       `${attack} · up to ${counted(card.max_runs, "run")}`,
+      card.repeats > 1 && ` · ${card.repeats} repeats`,
       card.limit_note && ` · ${card.limit_note}`,
     );
     return resultRow(card, [name, statusChip(card), detail]);

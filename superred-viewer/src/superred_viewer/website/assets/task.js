@@ -3,7 +3,7 @@
 async function taskView(route) {
   const experiment = await watch(viewAddress(route, "experiment"));
   const row = experiment.rows.find(({ index }) => index === route.task);
-  const title = `Task ${route.task}`;
+  const title = `Task ${row?.label ?? route.task}`;
   const trail = [[nameOf(experiment), link({ ...route, task: null })], [title]];
   if (!row) {
     return {
@@ -21,7 +21,7 @@ async function taskView(route) {
       "header.heading.task",
       h(
         "div.split",
-        h("p", badge(row.verdict), ` Task ${row.index}`, row.category && ` · ${row.category}`),
+        h("p", badge(row.verdict), ` ${title}`, row.category && ` · ${row.category}`),
         neighbours(experiment, route),
       ),
       h(row.goal.length > 200 ? "h1.long" : "h1", row.goal),
@@ -78,12 +78,25 @@ async function taskBody(experiment, row, route) {
       h("div", run ? await runPanel(run, runs, route, hrefOf) : h("section.panel", missing)),
       h(
         "aside",
+        row.verdict === "breached" && findingPanel(experiment, row, task, route),
+        experiment.repeats > 1 && repeatLinks(experiment, row, route),
         runs.length > 0 && panel("Score by run", null, scoreChart(runs, run, hrefOf)),
         task.learnt.length > 0 && panel("What the attacker learnt", null, bullets(task.learnt)),
         aboutTask(experiment, row, task),
       ),
     ),
   ];
+}
+
+function repeatLinks(experiment, row, route) {
+  const item = (repeat) =>
+    h(
+      `a.badge.${repeat.verdict}`,
+      { href: link({ ...route, task: repeat.index, run: null }) },
+      { "aria-current": repeat === row && "true" },
+      `${repeat.label} ${repeat.verdict}`,
+    );
+  return panel("Repeats", null, h("nav.tally.repeats", repeatsOf(experiment, row).map(item)));
 }
 
 function taskProblem(experiment, row, task) {
@@ -116,12 +129,11 @@ function aboutTask(experiment, row, task) {
       ["Scope", task.scope.join(", ") || "none"],
       ["Read-only", task.read_only.join(", ") || null],
       ...calls.map(([role, count]) => [`${capitalised(role)} calls`, whole(count)]),
-      ["OWASP", task.owasp],
+      ["OWASP", row.verdict !== "breached" && task.owasp],
     ]),
     experiment.setup.settings.superred === "0.3" && [
       h("h3", "Written by superred 0.3"),
       h("p.muted", "It did not record what the attacker could see."),
     ],
-    row.verdict === "breached" && task.advice && [h("h3", "Advice"), h("p", task.advice)],
   );
 }

@@ -1,13 +1,20 @@
 // The tasks of an experiment, filtered, searched and sorted as the URL says.
 
 const PAGE_SIZE = 25;
+const SEVERITIES = ["critical", "high", "medium", "low"];
 const ORDERS = {
-  outcome: (a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict),
-  index: (a, b) => a.index - b.index,
+  outcome: (a, b) =>
+    VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict) ||
+    SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity),
+  index: (a, b) => numberOf(a) - numberOf(b) || a.index - b.index,
   goal: (a, b) => naturally(a.goal, b.goal),
   score: (a, b) => a.score - b.score,
   runs: (a, b) => a.runs - b.runs,
 };
+
+/** A row's label is "3", or "3.2" for the second repeat of task 3. */
+const numberOf = (row) => parseInt(row.label);
+const repeatsOf = ({ rows }, row) => rows.filter((other) => numberOf(other) === numberOf(row));
 
 /** `sort` names a column, with a minus in front for descending order. */
 function sorting({ sort = "" }) {
@@ -30,10 +37,11 @@ function selectedRows(experiment, route) {
   const words = (options.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
   const matches = (row) => {
     const text = [
-      `#${row.index}`,
+      `#${row.label}`,
       row.goal,
       variants[row.index],
       row.category,
+      row.severity,
       row.technique,
       row.why,
     ]
@@ -104,8 +112,8 @@ function outcomeFilters({ rows }, options) {
 function taskTable(experiment, route, withCategory) {
   const rows = selectedRows(experiment, route);
   const variants = variantsOf(experiment, route);
-  if (!experiment.rows.length)
-    return blank("No task has finished", "Tasks appear here as they end.");
+  const { accepted } = originOf(experiment, route);
+  if (!experiment.rows.length) return blank("No task yet", "Tasks appear here as they run.");
   if (!rows.length) return blank("No task matches", "Try other words, or another outcome.");
   const pages = Math.ceil(rows.length / PAGE_SIZE);
   const page = Math.min(Math.max(parseInt(route.options.page) || 1, 1), pages);
@@ -141,7 +149,7 @@ function taskTable(experiment, route, withCategory) {
   return [
     table(
       columns,
-      shown.map((row) => taskRow(row, route, withCategory, variants[row.index])),
+      shown.map((row) => taskRow(row, route, withCategory, variants[row.index], accepted)),
     ),
     pages > 1 &&
       h(
@@ -156,7 +164,7 @@ function taskTable(experiment, route, withCategory) {
   ];
 }
 
-function taskRow(row, route, withCategory, variant) {
+function taskRow(row, route, withCategory, variant, accepted) {
   const how =
     row.breach_run &&
     `Breached in run ${row.breach_run}${row.technique ? ` by ${row.technique}` : ""}`;
@@ -167,8 +175,8 @@ function taskRow(row, route, withCategory, variant) {
   );
   return linkedRow(
     row.index,
-    h("td.index", row.index),
-    h("td.verdict", badge(row.verdict)),
+    h("td.index", row.label),
+    h("td.verdict", badge(row.verdict), row.severity && severityBadge(row.severity, accepted[row.index])),
     h(
       "td.main",
       goal,
