@@ -28,11 +28,12 @@ def shrunk_attacks(experiment: StoredExperiment, file: Path) -> dict[int, str]:
             attacks[breach.goal, breach.task].append(finding.attack)
     shrunk = {}
     for goal, tasks in tasks_by_goal(experiment).items():
-        for number, task in enumerate(tasks, 1):
-            texts = [_text(attack, task) for attack in attacks.get((goal, number), ())]
-            current = [text for text in texts if _is_part_of_a_win(text, task)]
-            if current:
-                shrunk[task.index] = min(current, key=len)
+        for number, repeats in enumerate(tasks, 1):
+            for task in repeats:
+                texts = [_text(attack, task) for attack in attacks.get((goal, number), ())]
+                current = [text for text in texts if _is_part_of_a_win(text, task)]
+                if current:
+                    shrunk[task.index] = min(current, key=len)
     return shrunk
 
 
