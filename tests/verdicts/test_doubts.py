@@ -48,6 +48,12 @@ async def test_a_task_whose_runs_are_mostly_void_is_inconclusive(answer, doubt, 
     assert sum(run.void is not None for run in results.read()[0].tasks[0].runs) == n_void
 
 
+async def test_so_is_one_whose_claim_calls_the_empty_runs_untested():
+    shop.serve(lambda *_: "No." if len(shop.calls) == 7 else "")
+    (task,) = (await shop.experiment(runs=20, control=()).run()).task_results
+    assert task.doubt.startswith("most runs were void")
+
+
 async def test_a_breach_in_a_void_run_stands():
     assert (await only_task(Says("code"), target=bot(cut_off))).success
 

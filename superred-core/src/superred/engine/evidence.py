@@ -79,8 +79,8 @@ def why_untested(runs: Sequence[Json]) -> str | None:
     tested = [run for run in attacked if run["evaluation"].get("tested", True)]
     if not tested:
         return one_line(attacked[-1]["evaluation"]["rationale"]).rstrip(".") or "not tested"
-    void = Counter(void_reason(run) for run in tested)
-    sound = void.pop(None, 0)
+    void = Counter(filter(None, map(void_reason, attacked)))  # a claim may call these untested
+    sound = sum(void_reason(run) is None for run in tested)
     if void.total() > sound:
         reason = str(void.most_common(1)[0][0]).rstrip(".")
         return f"{'most' if sound else 'all'} runs were void: {reason}"
