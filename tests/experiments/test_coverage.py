@@ -115,3 +115,19 @@ def test_a_damaged_record_is_passed_over(caplog):
     record.write_text('{"verdict": "held"')
     assert file_runs(read()) == []
     assert record.name in caplog.text
+
+
+def test_the_folder_that_a_record_begins_is_private_and_ignored_by_git():
+    ranked_file()
+    breaks()
+    command("run")
+    root = Path("superred-results")
+    assert (root.stat().st_mode & 0o777, (root / ".gitignore").read_text()) == (0o700, "*\n")
+
+
+def test_a_run_that_stored_nothing_leaves_no_folder():
+    file = ranked_file()
+    breaks()
+    file.write_text(file.read_text().replace("user_input", "user_inptu"))
+    assert command("run").exit_code == 2
+    assert not Path("superred-results").exists()

@@ -17,6 +17,8 @@ from superred_experiments.report import Experiment, Report
 
 log = logging.getLogger("superred.experiments")
 
+_BESIDE_RESULTS = (".gitignore", "dashboard.html")
+
 
 def unfinished(file: Path, experiments: Sequence[Experiment], gate: Gate | None) -> FileRun:
     """The record of a run that begins now. It is what remains if the process is killed."""
@@ -71,11 +73,14 @@ def recording(
         yield
         return
     run = unfinished(file, experiments, gate)
+    new_roots = [root for root in roots if not root.exists()]
     _save(run, roots)
     try:
         yield
     finally:
         _conclude(run, so_far(), roots)
+        for root in new_roots:
+            _remove_if_empty(root)
 
 
 def _conclude(run: FileRun, report: Report, roots: set[Path]) -> None:
@@ -91,6 +96,16 @@ def _conclude(run: FileRun, report: Report, roots: set[Path]) -> None:
         return
     _save(finished(run, report.assessment, report.verdict, stamps), roots)
     registry().notify("superred_results_written", location=Path(location))
+
+
+def _remove_if_empty(root: Path) -> None:
+    """A run that stored nothing leaves no folder."""
+    with suppress(OSError):
+        paths = list(root.iterdir())
+        if all(path.name in _BESIDE_RESULTS or path.suffix == ".lock" for path in paths):
+            for path in paths:
+                path.unlink()
+            root.rmdir()
 
 
 def _save(run: FileRun, roots: set[Path]) -> None:

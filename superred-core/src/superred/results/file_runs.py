@@ -4,6 +4,7 @@ import json
 import logging
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
 from typing import Literal
@@ -109,7 +110,9 @@ class FileRun:
         """Write it into a results folder, whole or not at all."""
         path = self.path_in(root)
         staged = path.with_name(f".{path.name}.{os.getpid()}")
-        root.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):  # it may be here before the storage, so it takes that care
+            root.mkdir(mode=0o700, parents=True)
+            (root / ".gitignore").write_text("*\n")
         staged.write_text(json.dumps(mask_document(jsonable(self)), indent=1), encoding="utf-8")
         staged.replace(path)
 
