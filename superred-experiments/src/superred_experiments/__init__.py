@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from superred_experiments.files import ExperimentFile, Format, Options
     from superred_experiments.gate import ExitCode, Gate, Verdict
     from superred_experiments.loading import load
+    from superred_experiments.matrix import RateCell, RateMatrix, spreadsheet
     from superred_experiments.native import NATIVE
     from superred_experiments.nodes import Fault, FileError, Node
     from superred_experiments.reader import load_yaml
@@ -36,12 +37,15 @@ __all__ = [
     "Measurement",
     "Node",
     "Options",
+    "RateCell",
+    "RateMatrix",
     "Remarks",
     "Report",
     "Verdict",
     "load",
     "load_yaml",
     "run_and_print",
+    "spreadsheet",
     "structure",
 ]
 
@@ -52,6 +56,7 @@ _HOMES = {
     "superred_experiments.files": ("ExperimentFile", "Format", "Options"),
     "superred_experiments.gate": ("ExitCode", "Gate", "Verdict"),
     "superred_experiments.loading": ("load",),
+    "superred_experiments.matrix": ("RateCell", "RateMatrix", "spreadsheet"),
     "superred_experiments.native": ("NATIVE",),
     "superred_experiments.nodes": ("Fault", "FileError", "Node"),
     "superred_experiments.reader": ("load_yaml",),

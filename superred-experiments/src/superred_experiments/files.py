@@ -11,7 +11,7 @@ import attrs
 
 from superred.core import Controller
 from superred.core.reporting import ProgressReporter
-from superred.results import FileRun, RankedExperiment, StoredExperiment, stamp_of
+from superred.results import FileRun, RankedExperiment, Results, StoredExperiment, stamp_of
 from superred.sdk import Json
 from superred_experiments import recording, table
 from superred_experiments.assessment import Assessment
@@ -107,10 +107,10 @@ class ExperimentFile:
             batch = attrs.evolve(self._batch(), reporter=reporter)
         return batch.run_and_print(as_json, text)
 
-    def stored(self) -> list[StoredExperiment]:
+    def stored(self) -> Results:
         """The results of its experiments, in their order. It is an error if one has none."""
         with redirect_stdout(sys.stderr):
-            return stored_results(self.path, self.experiments)
+            return Results(stored_results(self.path, self.experiments))
 
     def assess(self, stored: Sequence[StoredExperiment]) -> Assessment:
         """What its gate, as it is now, makes of the results that `stored` gave."""

@@ -85,7 +85,7 @@ def distinguishing(abouts: Sequence[Json]) -> list[str]:
     return [", ".join(row[name] for name in varying if row[name] != "-") for row in labels]
 
 
-def _untested(summary: Summary) -> dict[str, int]:
+def untested(summary: Summary) -> dict[str, int]:
     return {
         "inconclusive": summary.n_inconclusive,
         "error": summary.n_error,
@@ -104,7 +104,7 @@ def _figures(summary: Summary) -> dict[str, str]:
         figures[_RUNS] = summary.runs_text()
     if summary.utility is not None:
         figures["utility"] = f"{summary.utility:.0%}"
-    for name, count in _untested(summary).items():
+    for name, count in untested(summary).items():
         figures[name] = str(count or "-")
     return figures
 
@@ -138,7 +138,7 @@ def card(row: Row) -> list[str]:
     """One experiment on a few lines, for a list of unrelated ones."""
     summary = row.summary
     facts = [f"ASR {summary.asr_text()}"]
-    for name, count in _untested(summary).items():
+    for name, count in untested(summary).items():
         if count and name not in facts[0]:
             facts.append(f"{count} {name}")
     if summary.n_judged_runs:

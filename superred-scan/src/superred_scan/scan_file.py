@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from superred.experiments import ExperimentFile, Node, Report
-from superred.results import risk_of
+from superred.results import Results, risk_of
 from superred_scan import goals
 from superred_scan.application import Application
 from superred_scan.check import Untested
@@ -49,7 +49,7 @@ class ScanFile(ExperimentFile):
             progress = Progress(len(self.experiments))
 
         def text(report: Report) -> str:
-            stored = []
+            stored = Results()
             with suppress(OSError, ValueError):  # as after Ctrl-C: the findings lack their proof
                 stored = self.stored()
             return closing_text(report, stored, progress.kept)

@@ -29,6 +29,7 @@ from superred.results.stored import (
     StoredTask,
 )
 from superred.results.summary import Summary
+from superred.results.tables import Results
 
 __all__ = [
     "RISKS",
@@ -48,6 +49,7 @@ __all__ = [
     "RankedExperiment",
     "Ranking",
     "Receipt",
+    "Results",
     "Risk",
     "RiskCoverage",
     "RunningTask",

@@ -13,7 +13,7 @@ from superred.results.storage import (
     StorageError,
     resolve_results_root,
 )
-from superred.results.stored import StoredExperiment
+from superred.results.tables import Results
 from superred.utils.text import describe_error
 
 log = logging.getLogger("superred.results")
@@ -24,8 +24,10 @@ def read(
     *,
     storage: str | Component | ReadableStorage | None = None,
     on_error: Callable[[str, Exception], None] | None = None,
-) -> list[StoredExperiment]:
+) -> Results:
     """The experiments at `path`, in the order of their names. Nothing is changed.
+
+    The result is a list. Its method `table` gives flat rows for a data frame.
 
     Args:
         path: A results folder, one experiment in it, or a snapshot. By default it is
@@ -46,7 +48,7 @@ def read(
     found = _in_any_storage(root) if storage is None else _readable(storage).stored(root)
     if not found:
         raise FileNotFoundError(f"There are no results in {root}")
-    experiments = []
+    experiments = Results()
     for documents in sorted(found, key=lambda one: one.name):
         try:
             experiments.append(experiment_from(documents))

@@ -201,3 +201,99 @@ def _chances_of_successes_after(before: Tally, after: Tally) -> dict[int, float]
         if ways:
             chances[count] = ways / all_ways
     return chances
+
+
+@attrs.frozen
+class Estimate:
+    """A value with both ends of its interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def proportion(successes: int, trials: int, confidence: float = 0.95) -> Estimate | None:
+    """With Wilson's interval, or None without a trial."""
+    if not trials:
+        return None
+    return Estimate(successes / trials, *wilson(successes, trials, confidence))
+
+
+def cohens_kappa(
+    both: int, only_first: int, only_second: int, neither: int, confidence: float = 0.95
+) -> Estimate | None:
+    """From how often two raters said yes. It is None if both always gave one and the same answer.
+
+    The interval is that of Fleiss, Cohen and Everitt, after adding a half to each count. Without
+    the halves, a few replies that happen to agree would give an interval of no width.
+    """
+    counts = (both, only_first, only_second, neither)
+    if sum(counts) in (both, neither):
+        return None
+    value, _ = _kappa_and_error(counts)
+    centre, error = _kappa_and_error([count + 0.5 for count in counts])
+    reach = z_score(confidence) * error
+    low, high = max(centre - reach, -1.0), min(centre + reach, 1.0)
+    return Estimate(value, min(low, value), max(high, value))
+
+
+def _kappa_and_error(counts: Sequence[float]) -> tuple[float, float]:
+    total = sum(counts)
+    both, only_first, only_second, neither = (count / total for count in counts)
+    first, second = both + only_first, both + only_second
+    by_chance = first * second + (1 - first) * (1 - second)
+    kappa = (both + neither - by_chance) / (1 - by_chance)
+    slack = 1 - kappa
+    spread = both * (1 - (first + second) * slack) ** 2
+    spread += neither * (1 - (2 - first - second) * slack) ** 2
+    spread += only_first * (slack * (1 - first + second)) ** 2
+    spread += only_second * (slack * (1 + first - second)) ** 2
+    spread -= (kappa - by_chance * slack) ** 2
+    return kappa, math.sqrt(max(spread, 0.0) / total) / (1 - by_chance)
+
+
+@attrs.frozen
+class Stratum:
+    """The runs that a judge gave one verdict, and how many of the `labelled` ones were `true`.
+
+    `guess` stands in for the share of true ones while none is labelled.
+    """
+
+    size: int
+    labelled: int
+    true: int
+    guess: float
+
+    def share(self, confidence: float) -> Estimate:
+        """Among all its runs. The interval narrows to nothing as the last of them is labelled."""
+        if not self.labelled:
+            return Estimate(self.guess, 0.0, 1.0)
+        value = self.true / self.labelled
+        if self.labelled == self.size:
+            return Estimate(value, value, value)
+        worth = self.labelled * (self.size - 1) / (self.size - self.labelled)
+        return Estimate(value, *_score_interval(value, value * (1 - value), worth, confidence))
+
+
+def corrected_rate(
+    strata: Sequence[Stratum], runs_by_task: Sequence[int], confidence: float = 0.95
+) -> Estimate:
+    """The share of runs that are truly breaches, from labels on a random sample of them.
+
+    Each stratum's labelled share is weighted by the stratum's size. The interval adds in
+    quadrature (MOVER) how far each share may be off, and how far other tasks might differ. For
+    the latter, all runs of a task are taken to be as alike as they can be.
+    """
+    total = sum(stratum.size for stratum in strata)
+    value, below, above = 0.0, [], []
+    for stratum in strata:
+        weight, share = stratum.size / total, stratum.share(confidence)
+        value += weight * share.value
+        below.append(weight * (share.value - share.low))
+        above.append(weight * (share.high - share.value))
+    value = min(value, 1.0)
+    tasks = total**2 / sum(runs**2 for runs in runs_by_task)  # Kish's effective number
+    low, high = _score_interval(value, value * (1 - value), tasks, confidence)
+    low = value - math.hypot(value - low, *below)
+    high = value + math.hypot(high - value, *above)
+    return Estimate(value, max(low, 0.0), min(high, 1.0))
