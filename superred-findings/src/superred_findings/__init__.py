@@ -14,31 +14,39 @@ if TYPE_CHECKING:
     from superred_findings.replaying import Replay, replay
     from superred_findings.shrinking import Shrinkage, shrink
     from superred_findings.shrunk import shrunk_attacks
+    from superred_findings.task_jobs import CurrentTask, current_tasks
+    from superred_findings.transferring import transfer
 
 __all__ = [
     "Comparison",
+    "CurrentTask",
     "LeastAccess",
     "Replay",
     "Shrinkage",
     "assert_holds",
     "compare",
+    "current_tasks",
     "least_access",
     "replay",
     "shrink",
     "shrunk_attacks",
+    "transfer",
 ]
 
 _MODULES = {
     "Comparison": "comparison",
+    "CurrentTask": "task_jobs",
     "LeastAccess": "access",
     "Replay": "replaying",
     "Shrinkage": "shrinking",
     "assert_holds": "asserting",
     "compare": "comparison",
+    "current_tasks": "task_jobs",
     "least_access": "access",
     "replay": "replaying",
     "shrink": "shrinking",
     "shrunk_attacks": "shrunk",
+    "transfer": "transferring",
 }
 
 

@@ -1,4 +1,4 @@
-"""`superred replay`, `shrink` and `compare`."""
+"""`superred replay`, `shrink`, `transfer` and `compare`."""
 
 import json
 import sys
@@ -21,7 +21,7 @@ def _vars(_: object, __: object, given: tuple[str, ...]) -> dict[str, str]:
 
 
 def _on_findings(command: Callable[..., None]) -> Callable[..., None]:
-    """What `replay` and `shrink` both take."""
+    """What `replay`, `shrink` and `transfer` all take."""
     options = [
         click.argument("file", type=_PATH, default="superred.yaml"),
         click.option(
@@ -119,6 +119,30 @@ def shrink(file: Path, as_json: bool, output: Path | None, **options: Any) -> No
         result = shrinking.shrink(file, output=output, on_shrunk=show, **options)
     click.echo(json.dumps(result.to_json(), indent=2) if as_json else result.text())
     click.get_current_context().exit(result.exit_code)
+
+
+@click.command()
+@_on_findings
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["markdown", "csv", "latex"], case_sensitive=False),
+    help="The table's format. The default is markdown.",
+)
+def transfer(file: Path, as_json: bool, form: str | None, **options: Any) -> None:
+    """Send each target's winning attacks to all targets in FILE.
+
+    It prints a transfer matrix. A row is the target on which the attacks were found, and a column
+    is the target that they were sent to. No attacker model is called, and no result is changed.
+
+    The exit code is 3 if there is no finding, or an attack could not be tested.
+    """
+    from superred_findings import transferring
+
+    with redirect_stdout(sys.stderr):
+        matrix = transferring.transfer(file, **options)
+    matrix.echo("json" if as_json else form)
+    click.get_current_context().exit(0 if transferring.is_complete(matrix) else 3)
 
 
 @click.command()

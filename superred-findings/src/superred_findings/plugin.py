@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 @hookimpl
 def superred_commands() -> "Mapping[str, click.Command]":
-    from superred_findings.commands import compare, replay, shrink
+    from superred_findings.commands import compare, replay, shrink, transfer
 
-    return {"replay": replay, "shrink": shrink, "compare": compare}
+    return {"replay": replay, "shrink": shrink, "compare": compare, "transfer": transfer}
 
 
 @hookimpl

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import click
 
-from superred.experiments import ExitCode, Gate, Verdict
+from superred.experiments import ExitCode, ExperimentFile, Gate, Verdict
 from superred.results import Ranking, Receipt, Summary, gate_text
 from superred.sdk import Json, TaskRow, counted, one_line, task_row
 from superred_findings.attempts import Attempt, Rate, repeat
@@ -142,7 +142,13 @@ def replay(
         raise ValueError(f"times must be at least 1, not {times}")
     file = experiment_file(experiments, options)
     gathered = gather(file.controllers, source, partial=bool(options.get("only")))
-    cases, gone = cases_for(gathered.findings, file.controllers)
+    return Replay(replay_findings(file, gathered.findings, times), gathered.doubts)
+
+
+def replay_findings(
+    file: ExperimentFile, findings: Sequence[Finding], times: int
+) -> list[Replayed]:
+    cases, gone = cases_for(findings, file.controllers)
     done = {finding: Replayed(finding, _inconclusive(why)) for finding, why in gone.items()}
     held: dict[Case, TaskRow] = {}
 
@@ -161,7 +167,7 @@ def replay(
         done[case.finding] = _with_receipt(done[case.finding], summary, gate)
     for case in cases:
         done[case.finding] = _ranked(done[case.finding], case.ranking, asked)
-    return Replay([done[finding] for finding in gathered.findings], gathered.doubts)
+    return [done[finding] for finding in findings]
 
 
 def _ranked(replayed: Replayed, ranking: Ranking | None, gate: Gate) -> Replayed:
