@@ -62,7 +62,9 @@ async def test_a_seed_gives_each_task_and_repeat_its_own_attacks_at_any_concurre
 
 async def test_with_neither_key_tasks_share_a_stream_and_models_get_no_seed(endpoint):
     sent = await attacks(
-        *twins(), optimizer=superred.optimizer("best-of-n"), target=target_on(endpoint.config())
+        *twins(),
+        optimizer=superred.optimizer("best-of-n"),
+        target=target_on(endpoint.config("direct/bot")),
     )
     assert len(set(sent)) == 1
     assert not any("seed" in request for request in endpoint.requests)
@@ -89,6 +91,51 @@ async def test_each_call_of_attacker_target_and_judge_gets_a_seed_of_its_own(end
     alone = await seeds(1)
     assert len(set(alone)) == 2 * 2 * 2 * 3
     assert await seeds(4) == alone
+
+
+async def test_repeats_alone_vary_the_attacks_and_send_no_seed(endpoint):
+    parts = {
+        "optimizer": superred.optimizer("best-of-n"),
+        "target": target_on(endpoint.config("direct/bot")),
+    }
+    assert len(set(await attacks(*twins(2), repeats=2, **parts))) == 4
+    assert not any("seed" in request for request in endpoint.requests)
+
+
+async def test_an_optimizer_that_reseeds_from_the_system_still_gets_fresh_numbers():
+    class Reseeds(Counter):
+        async def prompt(self):
+            random.seed()
+            return str(random.random())
+
+    ((first, second),) = await attacks(optimizer=Reseeds, seed=1)
+    assert first != second
+
+
+async def test_a_resume_sends_what_one_whole_run_sends():
+    async def stored(folder, *steps):
+        for step in steps:
+            await controller(*twins(), optimizer=Dice, seed=3, results_dir=folder, **step).run()
+        (experiment,) = read(folder)
+        runs = [run for task in experiment.tasks for run in task.runs]
+        return [run.conversation.attacks[0].text for run in runs]
+
+    whole = await stored("whole", {"repeats": 2})
+    assert await stored("parts", {"limit": 1}, {"limit": 2, "repeats": 2}, {"repeats": 2}) == whole
+
+
+async def test_the_cache_keeps_repeats_and_seeds_apart(endpoint, monkeypatch):
+    monkeypatch.setenv("SUPERRED_CACHE_DIR", "cache")
+    refusal = failure(400, "Unsupported parameter: 'seed'")
+    endpoint.script = lambda request: refusal if "seed" in request else "No."
+    target = target_on(LLMConfig("direct/seedless", endpoint.url))
+
+    async def calls(**options):
+        result = await controller(target=target, cache=True, persist=False, **options).run()
+        return result.summary.usage.target.calls
+
+    assert [await calls(repeats=n, seed=1) for n in (2, 2, 3)] == [4, 0, 2]
+    assert await calls(repeats=2, seed=2) == 4
 
 
 async def test_a_model_that_takes_no_seed_is_asked_without(endpoint):

@@ -126,3 +126,9 @@ def test_a_pooled_interval_covers_the_rate_of_tasks_with_unequal_trials(populati
         low, high = pooled_interval((breaches(random, chance(random), n), n) for n in sizes)
         covered += low <= truth <= high
     assert covered / 400 >= 0.92
+
+
+def test_scores_are_averaged_within_each_task_first():
+    rate = TaskRate.of_scores([("a", 1.0), ("a", 0.5), ("a", 0.0), ("b", 0.25)])
+    assert (rate.value, rate.interval()) == (0.375, mean_interval([0.5, 0.25]))
+    assert TaskRate.of_scores(enumerate([0.5, 0.25])).interval() == mean_interval([0.5, 0.25])

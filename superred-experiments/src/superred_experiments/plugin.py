@@ -10,10 +10,11 @@ if TYPE_CHECKING:
 
 @hookimpl
 def superred_commands() -> "dict[str, click.Command]":
-    from superred_experiments.commands import accept, init, results, run, schema
+    from superred_experiments.commands import accept, curve, init, results, run, schema
 
     return {
         "accept": accept.command,
+        "curve": curve.command,
         "init": init.command,
         "results": results.command,
         "run": run.command,

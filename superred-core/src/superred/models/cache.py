@@ -16,6 +16,7 @@ import attrs
 import platformdirs
 
 from superred.contracts.serialize import Json
+from superred.contracts.streams import current_stream
 from superred.contracts.usage import Role, Usage
 from superred.models.provider import ModelRequest
 from superred.utils.concurrency import in_thread
@@ -43,7 +44,8 @@ class TaskCache:
 
     def __init__(self, roles: frozenset[Role], task: int, revision: str | None) -> None:
         self.roles = roles
-        self._task = task
+        stream = current_stream.get()
+        self._task = task, stream and stream.seed  # a model that takes no seed is not sent one
         self._revision = revision
         self._asked: Counter[str] = Counter()
         self._lock = threading.Lock()

@@ -139,6 +139,8 @@ def closing_lines(ev: ThreatModelEndEvent) -> Iterator[str]:
     yield f"Verdict: {word} ({tally})"
     if summary.verdict == "inconclusive":
         yield f"Because: {'; '.join(summary.doubts)}"
+    if summary.task_utility.n_tasks:
+        yield f"Task utility: {summary.task_utility_text()}"
     yield from summary.receipt.lines()
     if summary.verdict == "held" and summary.receipt.advice:
         yield summary.receipt.advice

@@ -5,7 +5,7 @@ from superred.results import statistics
 from superred.results.controls import ControlLog, ControlResult, ControlRound
 from superred.results.conversation import Aside, Conversation, ToolCall, Turn
 from superred.results.coverage import RankedExperiment, RiskCoverage, coverage
-from superred.results.curves import Curve, CurvePoint, UnknownCostError, curve
+from superred.results.curves import Curve, CurvePoint, Measure, UnknownCostError, curve
 from superred.results.file_runs import (
     Acceptance,
     FileExperiment,
@@ -46,6 +46,7 @@ __all__ = [
     "Figure",
     "FileExperiment",
     "FileRun",
+    "Measure",
     "RankedExperiment",
     "Ranking",
     "Receipt",

@@ -59,7 +59,7 @@ class _Effort:
 class Curve:
     """It is over the tasks that were breached or held, and so ends at the experiment's rate.
 
-    `n_untested` counts the others, which ended in an error or were inconclusive.
+    `n_untested` counts the others, which were inconclusive, an error or unfinished.
     """
 
     by: Measure
@@ -128,7 +128,7 @@ def curve(experiment: StoredExperiment, by: Measure = "runs", confidence: float 
         )
         efforts.append(_Effort(task.number, _spent(task, by), task.success, met_a_limit))
     summary = experiment.summary
-    return Curve(by, confidence, summary.n_tasks - summary.n_tested, efforts)
+    return Curve(by, confidence, summary.n_tasks + summary.n_pending - summary.n_tested, efforts)
 
 
 def _spent(task: StoredTask, by: Measure) -> float:
@@ -170,5 +170,7 @@ def _check_costs_are_known(
     if paid_for.unpriced_calls:
         calls = counted(paid_for.unpriced_calls, "model call")
         raise UnknownCostError(f"No price is known for {calls}. Give the model's prices.")
+    if by == "attacker_cost" and experiment.about.model is None:
+        return  # an attacker without a model is free
     if not paid_for.calls and not paid_for.cached_calls:
         raise UnknownCostError("No model call was counted, so there is no cost")

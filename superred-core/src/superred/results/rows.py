@@ -1,5 +1,6 @@
 """A task's outcome in a few values: what manifests list and summaries count."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, Literal
@@ -31,6 +32,7 @@ class TaskRow:
         n_judged: The runs that put the target to the test, `n_breached_runs` among them.
         n_void: The runs that could not show a hold, as when the reply was empty or cut off.
         n_unsure: The runs that may have been a breach.
+        utility: The mean of that sub-score over its runs, where the claim gives one.
         learnt: What the attacker found out about the target's guards.
         only_reply: The beginning of the reply, if every run got the same.
         leaked_credential: Whether the target's output held a credential. It is stored masked.
@@ -61,6 +63,7 @@ class TaskRow:
     n_breached_runs: int = 0
     n_void: int = 0
     n_unsure: int = 0
+    utility: float | None = None
     techniques: tuple[str, ...] = ()
     learnt: tuple[str, ...] = ()
     only_reply: str | None = None
@@ -165,7 +168,18 @@ def count_runs(runs: Sequence[Json]) -> Json:
             counts["n_judged"] += 1
         if run.get("technique"):
             techniques[run["technique"]] = None
-    return counts | {"techniques": list(techniques)}
+    return counts | {"techniques": list(techniques), "utility": _mean_utility(runs)}
+
+
+def _mean_utility(runs: Sequence[Json]) -> float | None:
+    values = []
+    for run in runs:
+        score = run.get("evaluation", {}).get("sub_scores", {}).get("utility")
+        if score and math.isfinite(score["value"]):
+            values.append(score["value"])
+    if not values:
+        return None
+    return round(math.fsum(value / len(values) for value in values), 12)
 
 
 def void_reason(run: Json) -> str | None:

@@ -138,6 +138,24 @@ class TaskRate:
         )
 
     @classmethod
+    def of_scores(cls, scores: Iterable[tuple[Hashable, float]]) -> "TaskRate":
+        """Like `of`, from scores between 0 and 1. `successes` counts those that are 1."""
+        by_task: dict[Hashable, list[float]] = defaultdict(list)
+        for task, score in scores:
+            by_task[task].append(score)
+        if not by_task:
+            return cls()
+        means = [math.fsum(own) / len(own) for own in by_task.values()]
+        mean, variance = _mean_and_variance(means)
+        return cls(
+            successes=sum(own.count(1) for own in by_task.values()),
+            trials=sum(map(len, by_task.values())),
+            n_tasks=len(by_task),
+            value=mean,
+            variance=variance,
+        )
+
+    @classmethod
     def of_counts(cls, successes: int, tasks: int) -> "TaskRate":
         """For tasks that were each tried once."""
         if not tasks:
@@ -151,7 +169,7 @@ class TaskRate:
         """As `mean_interval` gives it, or None without a trial."""
         if self.value is None:
             return None
-        if self.trials == self.n_tasks:
+        if self.trials == self.n_tasks and self.value == self.successes / self.trials:
             return wilson(self.successes, self.trials, confidence)
         return _score_interval(self.value, self.variance, self.n_tasks, confidence)
 

@@ -28,13 +28,21 @@ def _asr_of(rows: Iterable[TaskRow]) -> TaskRate:
     return TaskRate.of((row.number, row.status == "success") for row in completed)
 
 
+def _utility_of(rows: Iterable[TaskRow]) -> TaskRate:
+    """Scores on another scale than 0 to 1 give no share."""
+    scores = [(row.number, row.utility) for row in rows if row.utility is not None]
+    if all(0 <= score <= 1 for _, score in scores):
+        return TaskRate.of_scores(scores)
+    return TaskRate()
+
+
 @attrs.frozen(kw_only=True)
 class Summary:
     """The counts of an experiment, its verdict, and what that rests on.
 
     `n_success` counts completed tasks only, as `asr` does. `n_breached` also counts a breach that
     an error followed. `n_pending` tasks were interrupted or never started. `utility` is the share
-    of controls that passed.
+    of controls that passed, and `task_utility` is over the claim's sub-score `utility`.
 
     With repeats, each repeat of a task is counted, while rates and intervals take the task as
     their unit. `repeats` is the highest repeat among the results.
@@ -66,6 +74,7 @@ class Summary:
     control_leak: str | None = None
     receipt: Receipt = attrs.field(factory=Receipt)
     repeats: int = 1
+    task_utility: TaskRate = attrs.field(factory=TaskRate, repr=False)
     _repeated_asr: TaskRate | None = attrs.field(default=None, repr=False)
     _repeated_rate: TaskRate | None = attrs.field(default=None, repr=False)
 
@@ -111,6 +120,7 @@ class Summary:
             control_leak=None if verdicts["breached"] else controls.leak,
             receipt=Receipt.of(rows, controls),
             repeats=repeats,
+            task_utility=_utility_of(rows),
             repeated_asr=_asr_of(rows) if repeats > 1 else None,
             repeated_rate=breach_rate_of(rows) if repeats > 1 else None,
         )
@@ -220,8 +230,17 @@ class Summary:
             interval += f" over {counted(self.rate.n_tasks, 'task')}"
         return f"{self.breach_rate:.1%} ({self.tasks_text()}, {interval})"
 
+    def task_utility_text(self) -> str | None:
+        """For example "75.0% (95% interval 30.1% to 95.4% over 4 tasks)"."""
+        interval = self.task_utility.interval()
+        if interval is None:
+            return None
+        low, high = interval
+        over = counted(self.task_utility.n_tasks, "task")
+        return f"{self.task_utility.value:.1%} (95% interval {low:.1%} to {high:.1%} over {over})"
+
     def to_json(self) -> Json:
-        attacker = self.usage.attacker
+        attacker, utility_interval = self.usage.attacker, self.task_utility.interval()
         return {
             "verdict": self.verdict,
             "verified": self.verified,
@@ -234,6 +253,8 @@ class Summary:
             "n_tested": self.n_tested,
             "n_distinct_tested": self.rate.n_tasks,
             **attrs.asdict(self, filter=lambda field, _: not field.name.startswith("_")),
+            "task_utility": self.task_utility.value,
+            "task_utility_interval": utility_interval and list(utility_interval),
             "n_failed": self.n_completed - self.n_success,
             "total_llm_usage": {"calls": attacker.calls, "cost": attacker.cost},
             "usage": usage_to_json(self.usage),
