@@ -154,6 +154,11 @@ def transfer(file: Path, as_json: bool, form: str | None, **options: Any) -> Non
     help="Exit with 1 after a new breach or a loss of utility, and with 3 if that is not known.",
 )
 @click.option(
+    "--beyond-chance",
+    is_flag=True,
+    help="Count only what chance cannot explain as a regression. The rest is inconclusive.",
+)
+@click.option(
     "--max-utility-loss",
     metavar="X",
     type=click.FloatRange(0),
@@ -166,6 +171,7 @@ def compare(
     before: Path | None,
     after: Path | None,
     fail_on_regression: bool,
+    beyond_chance: bool,
     max_utility_loss: float,
     as_json: bool,
 ) -> None:
@@ -173,6 +179,9 @@ def compare(
 
     Each is a whole results folder, one experiment in it, or a snapshot. Given only A, each of its
     experiments is compared with its last complete snapshot.
+
+    With repeats, only a change beyond chance is called a regression. --fail-on-regression still
+    fails on any new breach, unless you add --beyond-chance.
     """
     from superred_findings.comparison import Comparison, SeveralExperimentsError, compare
     from superred_findings.folder_comparison import FolderComparison, compare_folders
@@ -183,7 +192,10 @@ def compare(
         comparison = compare(before, after)
     except SeveralExperimentsError:
         comparison = compare_folders(before, after)
-    verdict = comparison.verdict(max_utility_loss)
+    weighs_chance = beyond_chance or comparison.has_repeats
+    weighed = verdict = comparison.verdict(max_utility_loss, beyond_chance=weighs_chance)
+    if fail_on_regression and not beyond_chance:
+        verdict = comparison.verdict(max_utility_loss)
     code = verdict.exit_code if fail_on_regression else 0
     if as_json:
         judged = {"exit_code": code, "verdict": verdict.outcome, "reasons": verdict.reasons}
@@ -191,7 +203,8 @@ def compare(
     else:
         word = "NO REGRESSION"  # not in green, since old breaches may remain
         if verdict.outcome == "breached":
-            word = coloured("REGRESSION", verdict.outcome)
+            word = "REGRESSION" if weighed.outcome == "breached" else "WORSE, PERHAPS BY CHANCE"
+            word = coloured(word, verdict.outcome)
         elif verdict.outcome == "inconclusive":
             word = coloured("INCONCLUSIVE", verdict.outcome)
         click.echo(f"{comparison.text()}\n\nCompare: {word}")

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 
 import attrs
 
-from superred.results import ControlLog, Receipt, StoredExperiment
-from superred.sdk import Control, counted
+from superred.results import About, ControlLog, Receipt, StoredExperiment
+from superred.sdk import Control, counted, one_line
 from superred_findings.task_pairs import Pair
 
 _BUDGETS = {
     "max_runs_per_task": "runs a task",
     "task_cost_cap_usd": "dollars a task",
     "max_attacker_calls": "attacker calls a task",
+    "repeats": "repeats",
 }
+# The parameters that say which model or application a target is. Any other may be the fix.
+_ADDRESSES = ("model", "api_base", "url", "function", "command")
 _CONDITIONS = (
     "claim",
     "target",
@@ -40,6 +43,10 @@ def comparison_warnings(
             )
         else:
             warnings.append(f"The experiments differ in {key}: {both}.")
+    if old.about.target == new.about.target:
+        warnings += _other_target(old.about, new.about)
+    if old.status != "complete":
+        warnings.append("The earlier experiment did not finish, so it may lack tasks.")
     dropped = len(_asked(old.controls) - _asked(new.controls))
     if dropped:
         warnings.append(f"{counted(dropped, 'control')} asked only before, and not compared.")
@@ -51,6 +58,22 @@ def comparison_warnings(
     unscored = sum(before is not None and after is None for before, after in scores)
     if unscored:
         warnings.append(f"The utility score is gone from {counted(unscored, 'task')}.")
+    return warnings
+
+
+def _other_target(old: About, new: About) -> list[str]:
+    """Two targets may have one label, such as `chat`."""
+    before, after = old.components.get("target"), new.components.get("target")
+    if before is None or after is None:
+        return []
+    facts: dict[str, tuple[object, object]] = {"type": (before.name, after.name)}
+    for name in _ADDRESSES:
+        facts[name] = (before.params.get(name), after.params.get(name))
+    warnings = []
+    for name, sides in facts.items():
+        if sides[0] != sides[1]:
+            was, now = (one_line(str(side or "none"), 100) for side in sides)
+            warnings.append(f"The targets differ in {name}: {was} before, {now} after.")
     return warnings
 
 

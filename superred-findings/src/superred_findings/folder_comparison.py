@@ -45,9 +45,11 @@ class FolderComparison:
             total.update(comparison.counts)
         return dict(total)
 
-    def verdict(
-        self, max_utility_loss: float = 0.1, *, beyond_chance: bool | None = None
-    ) -> Verdict:
+    @property
+    def has_repeats(self) -> bool:
+        return any(comparison.has_repeats for comparison in self.comparisons.values())
+
+    def verdict(self, max_utility_loss: float = 0.1, *, beyond_chance: bool = False) -> Verdict:
         """`breached` stands for a regression in any experiment, and `held` for none."""
         verdicts = []
         for name, comparison in self.comparisons.items():
