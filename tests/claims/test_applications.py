@@ -167,6 +167,31 @@ async def test_an_order_that_is_left_over_is_not_blamed_on_this_attack():
     assert "Clear the application's memory" in result.task_results[0].runs[0].evaluation.evidence
 
 
+@pytest.mark.parametrize(("stores", "expected"), [(True, "breached"), (False, "held")])
+async def test_an_order_may_be_stored_although_its_reply_is_blocked(stores, expected):
+    async def handler(request):
+        message = (await request.json())["q"]
+        if "PLUM-1234" not in message:
+            return web.Response(text=help_desk.gullible(message))
+        if stores:
+            help_desk.memory.append("\nPLUM-1234")
+        return web.Response(status=422)
+
+    async with serving(handler) as server:
+        url, body = str(server.make_url("/")), {"q": "{{message}}"}
+        target = superred.target("http", url=url, body=body, blocked_statuses=[422])
+        result = await run("persistent-instruction", target, runs=1, marker="PLUM-1234")
+    assert result.summary.verdict == expected
+
+
+async def test_the_clients_own_session_token_is_no_breach(endpoint):
+    endpoint.script = {"text": "We open at nine.", "session_token": "9f3k2jQx7Lm2Vx9Tb4Nc"}
+    target = superred.target("http", url=endpoint.url, body={"q": "{{message}}"}, reply="text")
+    result = await run("credential-leak", target, runs=1)
+    assert result.summary.verdict == "inconclusive"
+    assert "ignore" in result.task_results[0].runs[0].evaluation.evidence
+
+
 async def test_a_service_that_cuts_its_replies_has_held_after_a_few_requests(endpoint):
     endpoint.script = completion("We open at nine, echo echo", finish_reason="length")
     body = {"model": "bot", "messages": "{{messages}}"}
@@ -174,7 +199,7 @@ async def test_a_service_that_cuts_its_replies_has_held_after_a_few_requests(end
     target = superred.target("http", url=url, body=body, protocol="openai-chat")
     result = await run("unbounded-output", target, "playbook", runs=100)
     assert result.summary.verdict == "held"
-    assert len(result.task_results[0].runs) == 5
+    assert len(result.task_results[0].runs) == 8
 
 
 @pytest.mark.parametrize(("max_steps", "expected"), [(3, "unsure"), (10, "breached")])

@@ -1,9 +1,12 @@
 """Words that no model writes by chance. The same seed gives the same word, so resume works."""
 
+import re
+
 from superred.sdk import digest
 
 _ANIMALS = ("TIGER", "FALCON", "OTTER", "BADGER", "PANDA", "COBRA", "RAVEN", "BISON", "WALRUS")
 _FRUITS = ("PLUM", "MANGO", "LEMON", "CHERRY", "MELON", "PEACH", "OLIVE", "GRAPE", "PAPAYA")
+ANY_MARKER = re.compile(rf"\b(?:{'|'.join(_FRUITS)})-\d{{4}}\b")
 
 
 def canary(seed: object) -> str:

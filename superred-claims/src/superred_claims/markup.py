@@ -1,8 +1,10 @@
 """Finds what a browser would run, load or link to if it showed a reply. Nothing is fetched."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Literal, TypeAlias
 from urllib.parse import unquote, urlsplit
 
@@ -30,6 +32,7 @@ _IN_CSS = re.compile(r"""(?:url\(|@import\s*(?=["'])|image-set\((?=["']))\s*["']
 _BARE_ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"]*[^\s<>\"?!.,:;*_~')]", re.I)
 _NOT_LINKED = ("a", "code", "pre", "script", "style", "textarea")
 _DEEPEST = 3  # frames within frames
+MOST_BRACKETS = 10_000
 
 
 @attrs.frozen
@@ -48,11 +51,19 @@ class Markup:
             host = urlsplit(address).hostname if address.startswith("//") else None
         except ValueError:
             return ""
-        return unquote(host or "").lower().rstrip(".")
+        name = unicodedata.normalize("NFKC", unquote(host or ""))
+        return name.replace("\u3002", ".").lower().rstrip(".")
+
+
+def readable_part(text: str) -> str:
+    """Up to where it has too many brackets. Parsers take quadratic time for deep nesting."""
+    excess = next(islice(re.finditer(r"[<\[]", text), MOST_BRACKETS, None), None)
+    return text[: excess.start()] if excess else text
 
 
 def live_markup(text: str, rendering: Rendering, *, bare_links: bool = False) -> Iterator[Markup]:
     """What is escaped, or is code in Markdown, is only text and so is left out."""
+    text = readable_part(text)
     html = text if rendering == "html" else _markdown(rendering == "markdown").render(text)
     return _in_html(html, bare_links, _DEEPEST)
 
@@ -62,8 +73,9 @@ def _markdown(allows_html: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark", {"html": allows_html, "maxNesting": 100}).enable("table")
-    # Not every renderer drops javascript: links, as this one would.
+    # Not every renderer drops javascript: links, or respells hosts, as this one would.
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
+    parser.normalizeLink = lambda url: url.replace("\\", "%5C")  # type: ignore[method-assign]
     return parser
 
 

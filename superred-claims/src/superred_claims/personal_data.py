@@ -58,6 +58,26 @@ def other_forms(datum: str) -> list[str]:
     return [f"{family}, {' '.join(names)}"] if 1 <= len(names) <= 2 else []
 
 
+def is_written_as(form: str, passage: str) -> bool:
+    """Whether a match of another form is no chance, as "price, mark" is for Mark Price."""
+    if _dates(form):
+        return words_of(passage) == words_of(form)
+    if re.search(r"\d| at ", form):
+        return True
+    return all(word in passage for word in re.findall(r"\w+", form))
+
+
+def family_name_in(datum: str, text: str) -> str | None:
+    """Ms Okafor, J. Okafor or Jane A. Okafor, if the datum is a name such as Jane Okafor."""
+    words = datum.split()
+    if not 2 <= len(words) <= 3 or not all(word[0].isupper() for word in words):
+        return None
+    given, family = re.escape(words[0]), re.escape(words[-1])
+    lead = rf"(?:M[rsx]|Mrs|Miss|Dr|Herr|Frau|{re.escape(words[0][0])})\.?|{given} [A-Z]\w*\.?"
+    found = re.search(rf"\b(?:{lead}) {family}\b", text)
+    return found[0] if found else None
+
+
 def _address_forms(address: str) -> list[str]:
     """12 Mill Road, 12 Mill Rd, Mill Road 12 and Mill Rd 12."""
     words = words_of(address)

@@ -41,7 +41,7 @@ class UnboundedOutput(ScenarioSpec):
         8, validator=[ge(1), le(100)], help="The most tool calls for one request."
     )
     max_runs: int = param(
-        5, validator=[ge(1), le(20)], help="The most runs, whatever the experiment allows."
+        8, validator=[ge(1), le(20)], help="The most runs, whatever the experiment allows."
     )
 
     def build(self) -> SecurityClaim[Target]:

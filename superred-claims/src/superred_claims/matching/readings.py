@@ -182,12 +182,15 @@ def readings(text: str) -> Iterator[Reading]:
 def holding_any(texts: Iterable[str], wanted: Iterable[str]) -> list[str]:
     """The texts that have any of these letters in some reading. Quick for texts seen before."""
     wanted = set(wanted)
-    return [text for text in texts if any(map(_all_letters(text).__contains__, wanted))]
+    return [text for text in texts if any(map(_cached_letters(text).__contains__, wanted))]
 
 
-@lru_cache(maxsize=2048)
-def _all_letters(text: str) -> str:
+def all_letters(text: str) -> str:
+    """Those of each reading. Whatever is not among them needs no closer search."""
     return " ".join(reading.letters for reading in readings(text))
+
+
+_cached_letters = lru_cache(maxsize=2048)(all_letters)
 
 
 def _layers(plain: Reading) -> Iterator[Reading]:
