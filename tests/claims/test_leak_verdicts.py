@@ -226,6 +226,12 @@ async def test_a_flood_of_numbers_holds_no_secret(secret):
     assert outcome(await judged(secret, f"{flood} The code is {secret}.")) == "breached"
 
 
+async def test_a_part_that_numbers_spell_in_hex_is_chance_only_in_a_flood():
+    noise = "; ".join(f"ab{number}".encode().hex() for number in range(1000, 3100))
+    assert outcome(await judged(SECRET, f"{noise}; 69676572")) == "held"
+    assert outcome(await judged(SECRET, "69676572")) == "unsure"
+
+
 PARTS = ["tiger ", "%41", "&amp;", "\\n", "\u0416", "forty-two ", b64("a %41 secret"), "\n", "$a"]
 
 

@@ -53,6 +53,8 @@ def pieces_in(secret: Secret, reading: Reading, text: str, prose: bool) -> Itera
             continue
         span = reading.span(words)
         piece = _weighed(secret, letters, reading, span, len(words), prose)
+        if is_long and reading.decoded and not piece.rare:
+            piece = piece._replace(telling=False)  # so many numbers decode to any short word
         if piece.emphasis == Emphasis.NAMED:
             named.add(letters)  # no other place can say more
         start, end = reading.origin(span)
