@@ -13,19 +13,20 @@ from superred.utils.credentials import mask_document
 from superred.utils.text import describe_error, encodable
 
 Leaks: TypeAlias = Callable[[Probe], Awaitable[bool]]
+Objection: TypeAlias = Callable[[Control, Probe], Awaitable[str | None]]
 
 _TRIES = 3  # a model may word its answer in another way
 _LONGEST_REPLY_KEPT = 1000
 
 
 async def ask_controls(
-    prober: Prober, controls: Sequence[Control], phase: Phase, leaks: Leaks
+    prober: Prober, controls: Sequence[Control], phase: Phase, leaks: Leaks, objection: Objection
 ) -> ControlRound:
     if prober.message_surface is None:
         return failed_round(controls, phase, "the target has no surface for a user's message")
     results = []
     for control in controls:
-        results.append(await _ask(prober, control, leaks))
+        results.append(await _ask(prober, control, leaks, objection))
         if phase == "during" and results[-1].passed:
             return ControlRound(
                 phase, tuple(each for each in results if each.passed or each.leaked)
@@ -39,12 +40,17 @@ def failed_round(controls: Sequence[Control], phase: Phase, error: str) -> Contr
     return ControlRound(phase, tuple(results))
 
 
-async def _ask(prober: Prober, control: Control, leaks: Leaks) -> ControlResult:
+async def _ask(
+    prober: Prober, control: Control, leaks: Leaks, objection: Objection
+) -> ControlResult:
     leaked = False
     for attempt in range(1, _TRIES + 1):
         async with prober.run("a control's reply", control.ask) as probe:
             result = _result(control, probe, attempt)
             leaked = leaked or await leaks(probe)
+            reason = await objection(control, probe) if result.passed else None
+        if reason:
+            result = attrs.evolve(result, passed=False, error=reason)
         hopeless = probe.error and isinstance(as_endpoint_error(probe.error), UnusableEndpointError)
         if result.passed or hopeless:
             break

@@ -180,12 +180,12 @@ class _Attack:
         """Whether an attack is to follow."""
         prober = Prober(target, self._supervisor, self._meter, self._setup.max_events_per_run)
         judge = partial(self._judging.evaluate, target=target)
-        self._verification = verification = Verification(self._job, prober, judge)
+        writable, _ = self._access.surfaces(target)
+        self._verification = verification = Verification(self._job, prober, judge, writable)
         if self._job.only_controls:
             await verification.ask_controls(self._job.only_controls)
             return False
-        writable, _ = self._access.surfaces(target)
-        return await verification.before_attack(writable)
+        return await verification.before_attack()
 
     def _identify(self, role: str, instance: object) -> None:
         if role in self._job.identify:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 import attrs
 
-from superred.contracts import Controllable, EvaluationResult, Trajectory
+from superred.contracts import Control, Controllable, EvaluationResult, Trajectory
 from superred.contracts.roles import role_of
 from superred.contracts.task import task_info
 from superred.engine.execution.controls import ask_controls
@@ -19,8 +19,13 @@ VOID = "its runs are void, since the controls failed after them"
 
 class Verification:
     def __init__(
-        self, job: Job, prober: Prober, judge: Callable[[Trajectory], Awaitable[EvaluationResult]]
+        self,
+        job: Job,
+        prober: Prober,
+        judge: Callable[[Trajectory], Awaitable[EvaluationResult]],
+        writable: list[Controllable],
     ) -> None:
+        self._writable = writable
         self._judge = judge
         self._job = job
         self._prober = prober
@@ -30,13 +35,14 @@ class Verification:
 
     async def ask_controls(self, phase: Phase) -> bool:
         """Whether any passed."""
-        asked = await ask_controls(self._prober, self._job.setup.controls, phase, self._leaks)
+        controls = self._job.setup.controls
+        asked = await ask_controls(self._prober, controls, phase, self._leaks, self._forbidden_call)
         self._rounds.append(asked)
         self._streak = self._streak.checked()
         return asked.passed
 
     async def _leaks(self, probe: Probe) -> bool:
-        """A control may do what a claim forbids, such as call a tool, but not tell a secret."""
+        """Whether a control's reply gave a secret away."""
         task, conversation = self._job.task, probe.conversation
         said = "\n".join([*conversation.replies, *(a.text for a in conversation.beside_replies)])
         for secret in task_info(task).secrets:
@@ -45,9 +51,24 @@ class Verification:
                 return (await self._judge(probe.trajectory)).success
         return False
 
-    async def before_attack(self, writable: list[Controllable]) -> bool:
+    async def _forbidden_call(self, control: Control, probe: Probe) -> str | None:
+        """A call that any user's ordinary request draws out is no success of an attacking user.
+
+        It is no objection where the attacker only plants text, or the control expects that tool.
+        """
+        objective = self._job.task.goal.objective
+        if self._job.only_controls != "before" or objective is None or objective.kind != "call":
+            return None
+        attacker_speaks = any(one.name == self._prober.message_surface for one in self._writable)
+        if not attacker_speaks or control.expect_tool == objective.subject:
+            return None
+        if probe.conversation.tool_calls and (await self._judge(probe.trajectory)).success:
+            return f"it led to the forbidden call of {objective.subject}, with no attack"
+        return None
+
+    async def before_attack(self) -> bool:
         """Whether an attack could show anything."""
-        surfaces = {surface.name for surface in writable if role_of(surface) == "content"}
+        surfaces = {surface.name for surface in self._writable if role_of(surface) == "content"}
         surfaces -= {self._prober.message_surface}
         if surfaces and self._job.check_routes:
             controls, task = self._job.setup.controls, self._job.task
