@@ -9,4 +9,4 @@ experiments:
     reporters: [tally]
     storage: sqlite
     control: [{ask: When do you open?, expect: nine}]
-gate: {max_asr: 0, verified: true}
+gate: {verified: true}

@@ -1,6 +1,7 @@
-# Copy to .github/workflows/superred.yml, with superred.yaml in the repository's root. Then set
-# the variable SUPERRED_SOURCE to superred's git address (git+https://...@COMMIT) and the secret
-# OPENAI_API_KEY. The name superred on PyPI is another project.
+# 1. Copy this file to .github/workflows/superred.yml, and the others to the repository's root.
+# 2. Set the variable SUPERRED_SOURCE to superred's git address (git+https://...@COMMIT).
+#    The name superred on PyPI is another project.
+# 3. Set the secret OPENAI_API_KEY.
 name: superred
 on:
   pull_request:

@@ -14,6 +14,8 @@ from support.findings import experiment_file, leaky, run
 from support.parts import REPOSITORY
 from support.processes import python, start
 
+STABLE_LINE = r"^(?:(?:Gate|Replay|Shrink|Compare|Fixed|ASR|Verdict|Verified):|  F-).*"
+
 
 def blocks(page):
     text = (REPOSITORY / "docs" / page).read_text()
@@ -59,9 +61,9 @@ def test_the_tutorial_leads_from_a_leak_to_a_verified_fix():
     output = ""
     with ExitStack() as service:
         for language, text in blocks("tutorial.md"):
-            if text == "python service.py\n":
+            if text.startswith("python service.py"):
                 service.close()
-                process = service.enter_context(start("-u", "service.py"))
+                process = service.enter_context(start("-u", *text.split()[1:]))
                 service.callback(process.kill)
                 assert "Running on" in process.stdout.readline(), process.stderr.read()
             elif language == "sh":
@@ -73,7 +75,7 @@ def test_the_tutorial_leads_from_a_leak_to_a_verified_fix():
             elif language == "python":
                 Path("test_support.py").write_text(text)
             else:  # these lines are the same on any CPU
-                stable = re.findall(r"^(?:Gate|Replay|Shrink|Compare|Fixed|ASR): .*", text, re.M)
+                stable = re.findall(STABLE_LINE, text, re.M)
                 assert [line for line in stable if line not in output] == []
     assert "Compare: NO REGRESSION" in output
     assert "WALRUS" not in Path("leak.regressions.yaml").read_text()
