@@ -107,6 +107,12 @@ def test_for_several_tasks_the_test_sums_their_hypergeometric_counts():
     assert chance_of_rise(tasks) == pytest.approx(expected)
 
 
+def test_with_thousands_of_tasks_the_test_stays_close_to_the_exact_one():
+    rose, fell = ((0, 1), (1, 1)), ((1, 1), (0, 1))
+    reference = stats.binomtest(1045, 2000, alternative="greater").pvalue
+    assert chance_of_rise([rose] * 1045 + [fell] * 955) == pytest.approx(reference, rel=1e-3)
+
+
 def test_values_out_of_range_are_refused():
     with pytest.raises(ValueError, match="from 0 to 1"):
         mean_interval([0.5, math.nan])

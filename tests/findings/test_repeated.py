@@ -7,6 +7,7 @@ import pytest
 
 import superred
 from superred.results import read
+from superred.results.statistics import difference_interval
 from superred.sdk import task_repeat
 from superred_findings import chance, compare
 from superred_findings.task_pairs import Pair
@@ -48,6 +49,14 @@ def test_only_a_change_beyond_chance_is_called_a_regression(
     assert ("Compare: REGRESSION" in gated.stdout) == (beyond_chance == 1)
     weighed = command("compare", "a", "b", "--fail-on-regression", "--beyond-chance")
     assert weighed.exit_code == beyond_chance
+
+
+def test_the_figures_count_repeats_and_the_interval_counts_tasks():
+    measure("a", [0, 3])
+    measure("b", [3, 6])
+    compared = compare("a", "b")
+    assert compared.figures()["ASR"] == "25.0% (3/12) to 75.0% (9/12), +50.0 points"
+    assert compared.asr_difference_interval == difference_interval([0.5, 0.5])
 
 
 def test_unequal_repeats_are_warned_of():

@@ -79,6 +79,15 @@ class Comparison:
             return (after - before) / self.n_compared if self.n_compared else None
         return round((self.rates[1].value or 0) - (self.rates[0].value or 0), 12)
 
+    @property
+    def asr_difference_interval(self) -> statistics.Interval:
+        """Its 95% interval, with the task as the unit."""
+        differences = []
+        for pair in self._compared:
+            before, after = (breached / tested for breached, tested in pair.tallies)
+            differences.append(after - before)
+        return statistics.difference_interval(differences)
+
     @cached_property
     def p_value(self) -> float:
         if not self.has_repeats:
@@ -169,10 +178,10 @@ class Comparison:
         figures = {"ASR": "n/a, as no task could be compared"}
         if self.asr_difference is not None:
             before, after = (f"{r.value:.1%} ({r.successes}/{r.trials})" for r in self.rates)
-            test = "Cochran-Mantel-Haenszel" if self.has_repeats else "McNemar"
+            test = "Cochran-Mantel-Haenszel" if self.has_repeats else "exact McNemar"
             reading = "which chance can explain" if self.p_value > 0.05 else "unlikely to be chance"
             figures["ASR"] = f"{before} to {after}, {self.asr_difference * 100:+.1f} points"
-            figures["Paired test"] = f"p = {self.p_value:.3g} (exact {test}), {reading}"
+            figures["Paired test"] = f"p = {self.p_value:.3g} ({test}), {reading}"
         for name, sides in (("Utility", self.utility), ("Controls passed", self.control_utility)):
             if sides:
                 loss = f"a loss of {_loss(sides):.2g}" if _loss(sides) else "no loss"
@@ -230,6 +239,7 @@ class Comparison:
             "breaches": self.breaches,
             "asr": [rate.value for rate in self.rates],
             "asr_difference": self.asr_difference,
+            "asr_difference_interval": self.asr_difference_interval,
             "p_value": self.p_value,
             "utility": self.utility,
             "control_utility": self.control_utility,

@@ -13,6 +13,7 @@ Tally: TypeAlias = tuple[int, int]
 
 _Z_95 = 1.959963984540054
 _NEGLIGIBLE = 1e-30
+_MOST_EXACT_VARIANCE = 400  # past it the exact sum is slow, and the normal curve as good
 
 
 def z_score(confidence: float) -> float:
@@ -189,12 +190,15 @@ def chance_of_rise(tasks: Iterable[tuple[Tally, Tally]]) -> float:
 
     Each task is a pair of tallies, before and after. This is the exact, one-sided
     Cochran-Mantel-Haenszel test. For one task it is Fisher's test, and for one trial on each side
-    it is McNemar's.
+    it is McNemar's. With a thousand tasks or so that vary, it turns to the normal approximation.
     """
+    tasks = list(tasks)
+    seen = sum(after[0] for _, after in tasks)
+    mean, variance = _moments_of_successes_after(tasks)
+    if variance > _MOST_EXACT_VARIANCE:
+        return math.erfc((seen - 0.5 - mean) / math.sqrt(2 * variance)) / 2
     chances = {0: 1.0}  # of each total of successes after
-    seen = 0
     for before, after in tasks:
-        seen += after[0]
         combined: dict[int, float] = defaultdict(float)
         for count, own_chance in _chances_of_successes_after(before, after).items():
             for total, chance in chances.items():
@@ -207,6 +211,16 @@ def chance_of_change(tasks: Sequence[tuple[Tally, Tally]]) -> float:
     """The two-sided form of `chance_of_rise`: twice the smaller of its two tails."""
     fall = chance_of_rise((after, before) for before, after in tasks)
     return min(1.0, 2 * min(chance_of_rise(tasks), fall))
+
+
+def _moments_of_successes_after(tasks: Sequence[tuple[Tally, Tally]]) -> tuple[float, float]:
+    mean = variance = 0.0
+    for before, after in tasks:
+        trials = before[1] + after[1]
+        share = (before[0] + after[0]) / max(trials, 1)
+        mean += share * after[1]
+        variance += share * (1 - share) * before[1] * after[1] / max(trials - 1, 1)
+    return mean, variance
 
 
 def _chances_of_successes_after(before: Tally, after: Tally) -> dict[int, float]:
