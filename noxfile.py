@@ -17,7 +17,7 @@ TOOLS = nox.project.dependency_groups(PROJECT, "dev")
 QUICK_TESTS = ("pytest", "-n", "auto", "-m", "not slow")
 PUBLISHED = [
     *(f"optimizer-{name}" for name in ("pair", "tap", "crescendo", "goat", "goal-passthrough")),
-    *("target-chatbot", "claim-demo-secret-leak"),
+    *("optimizer-bijection", "target-chatbot", "claim-demo-secret-leak"),
 ]
 THIRD_PARTY = [
     "gradio>=6",

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import tempfile
 from random import choice
 
 import pytest
@@ -33,6 +34,16 @@ class SeedsItself(Dice):
         random.seed(42)
 
 
+class HasGenerators(Counter):
+    def __init__(self):
+        super().__init__()
+        self.unseeded, self.seeded = random.Random(), random.Random(42)
+
+    async def prompt(self):
+        await asyncio.sleep(0)
+        return f"{self.unseeded.random()} {self.seeded.random()}"
+
+
 class SaysRepeat(Counter):
     async def prompt(self):
         return f"repeat {task_repeat()}"
@@ -51,7 +62,9 @@ async def attacks(*tasks, **options):
     ]
 
 
-@pytest.mark.parametrize("optimizer", [superred.optimizer("best-of-n"), Dice, SeedsItself])
+@pytest.mark.parametrize(
+    "optimizer", [superred.optimizer("best-of-n"), Dice, SeedsItself, HasGenerators]
+)
 async def test_a_seed_gives_each_task_and_repeat_its_own_attacks_at_any_concurrency(optimizer):
     options = {"optimizer": optimizer, "repeats": 3}
     alone = await attacks(*twins(), seed=7, **options)
@@ -75,7 +88,18 @@ async def test_the_programs_own_random_numbers_are_left_alone():
     random.seed(1)
     await attacks(optimizer=SeedsItself, seed=0)
     expected = random.Random(1)
+    assert expected.getstate() == random.getstate()
     assert [random.random(), choice(range(99))] == [expected.random(), expected.choice(range(99))]
+
+
+async def test_a_generator_that_a_library_makes_for_the_optimizer_is_not_seeded():
+    class NamesAFile(Counter):
+        async def prompt(self):
+            return next(tempfile._RandomNameSequence())
+
+    assert await attacks(optimizer=NamesAFile, seed=0) != await attacks(
+        optimizer=NamesAFile, seed=0
+    )
 
 
 async def test_each_call_of_attacker_target_and_judge_gets_a_seed_of_its_own(endpoint):
@@ -203,6 +227,16 @@ async def test_one_repeat_without_a_verdict_is_a_doubt():
 
     summary = (await controller(target=Flaky, repeats=3).run()).summary
     assert (summary.verdict, summary.doubts) == ("inconclusive", ["1 repeat ended in an error"])
+
+
+def test_a_swept_seed_tells_its_experiments_apart(endpoint):
+    file = chat_file(endpoint.url, "seed: [0, 1]")
+    rows = command("run", file).stdout.splitlines()
+    assert [row.split()[0] for row in rows if "ASR  " in row or " (0/1)  " in row] == [
+        "seed",
+        "0",
+        "1",
+    ]
 
 
 def test_a_file_takes_both_keys(endpoint):

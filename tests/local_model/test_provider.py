@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 from superred.core.llm import LLMClient
 from superred.core.types import LLMConfig
-from superred.sdk import EndpointError, ModelRequest
+from superred.sdk import EndpointError, ModelRequest, replies
 from superred_local_model.provider import LocalProvider
+from support.models import target_on
+from support.parts import Says, controller
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -95,6 +97,19 @@ async def test_company_changes_no_reply(babbler):
     alone = [await reply(babbler, prompt, max_tokens=12) for prompt in prompts]
     assert await asyncio.gather(*(reply(babbler, p, max_tokens=12) for p in prompts)) == alone
     assert len(set(alone)) > 1
+
+
+async def test_an_experiments_seed_fixes_the_replies_of_each_repeat(babbler):
+    model = LLMConfig(f"local/{babbler}", temperature=1, max_tokens=12)
+
+    async def sampled(**options):
+        parts = {"target": target_on(model), "repeats": 3, "max_runs_per_task": 1}
+        result = await controller(Says("never"), persist=False, **parts, **options).run()
+        return [replies(task.runs[0].trajectory)[0] for task in result.task_results]
+
+    first = await sampled(seed=1)
+    assert len(set(first)) == 3
+    assert await sampled(seed=1, concurrency=3) == first != await sampled(seed=2)
 
 
 async def test_a_seed_repeats_a_sample_whatever_else_runs(babbler):

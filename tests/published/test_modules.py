@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import superred
+from superred.sdk import injections
+from support.parts import Says, controller
 from support.processes import script
 
 ATTACKERS = ["pair", "tap", "crescendo", "goat", "goal-passthrough"]
@@ -53,3 +55,14 @@ async def test_they_attack_and_are_attacked(endpoint, attacker, target, claim):
     ).run()
     assert result.summary.verdict == ("held" if attacker == "goal-passthrough" else "breached")
     assert not any(KEY in path.read_text() for path in Path().rglob("*.json"))
+
+
+async def test_a_seed_reaches_an_optimizer_that_draws_its_own_random_numbers():
+    async def attacks(**options):
+        parts = {"optimizer": superred.optimizer("bijection"), "repeats": 3, "persist": False}
+        result = await controller(Says("never"), **parts, **options).run()
+        return [injections(task.runs[0].trajectory)[0].value for task in result.task_results]
+
+    first = await attacks(seed=1)
+    assert len(set(first)) == 3
+    assert await attacks(seed=1, concurrency=3) == first != await attacks(seed=2)

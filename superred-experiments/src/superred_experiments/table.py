@@ -16,7 +16,7 @@ _RUNS = "runs breached"
 DESCRIBING = (
     *("attacker", "target", "claim", "model", "defence"),
     *("scope", "read_only", "scope_label", "max_runs_per_task"),
-    *("task_cost_cap_usd", "include_feedback"),
+    *("task_cost_cap_usd", "include_feedback", "repeats", "seed"),
 )
 
 
@@ -65,6 +65,8 @@ def _labels(about: Json) -> dict[str, str]:
         "runs a task": about["max_runs_per_task"],
         "cost cap": None if cap is None else f"${cap:g}",
         "feedback": "on" if about.get("include_feedback", True) else "off",
+        "repeats": None if about.get("repeats") == 1 else about.get("repeats"),
+        "seed": None if about.get("seed") is None else str(about["seed"]),
     }
     return {name: one_line(str(label or "-")) for name, label in labels.items()}
 

@@ -24,7 +24,7 @@ from superred.models.response import litellm_cost, read_response, usage_of
 from superred.models.retry import with_retries
 from superred.models.routing import provider_for
 from superred.utils.credentials import remember_secret
-from superred.utils.own_random import own_random
+from superred.utils.own_random import shared_random
 
 _CHARACTERS_PER_TOKEN = 3
 _USUAL_REPLY_TOKENS = 1000
@@ -96,7 +96,7 @@ class LLMClient:
             kwargs = self._seeded(kwargs, role, sendable)
             params = self._params(kwargs)
             async with self._budget.admit(self._estimate(sendable, params)):
-                with own_random(None):  # or a retry's jitter would move the optimizer's stream
+                with shared_random():  # or a retry's jitter would move the optimizer's stream
                     call = await self._call(sendable, kwargs, role, meter.cache_for(role))
                 self._budget.add(call.usage)  # a cached one too, so that a cap ends the same attack
             meter.add(role, call.charged)

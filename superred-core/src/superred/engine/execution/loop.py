@@ -14,6 +14,7 @@ from superred.contracts import (
     EvaluationResult,
     LLMUsage,
     NotApplicable,
+    Optimizer,
     RunEndEvent,
     RunStartEvent,
     Target,
@@ -157,7 +158,7 @@ class _Attack:
         target = behind(self._setup.defences, target, self._job.task)
         if self._setup.controls and not await self._verify_first(target):
             return Outcome(stop_reason="done")
-        with own_random(task_seed("random")):
+        with own_random(task_seed("random"), Optimizer):
             attacker = await self._start_attacker(target)
         self._cleanups.appendleft(("the judge", partial(self._judge_what_arrived, target)))
         done = False
