@@ -10,6 +10,7 @@ import superred
 from superred import hookspecs
 from support.parts import REPOSITORY, V4_TREE
 from support.processes import cli, install, python, script
+from support.scans import help_desk
 
 PAGES = [*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]
 PLUGINS = (REPOSITORY / "plugins.md").read_text()
@@ -109,10 +110,18 @@ def test_the_examples_of_the_hooks_work_together():
 
 
 @pytest.mark.slow
-def test_the_readmes_examples_find_a_leak(endpoint):
+def test_the_readmes_scan_finds_the_help_desks_secret():
+    scan = blocks((REPOSITORY / "README.md").read_text(), "yaml")[0]
+    with help_desk() as option:
+        address = option.rpartition("=")[2]
+        Path("scan.yaml").write_text(scan.replace("http://127.0.0.1:8080", address))
+        result = cli("scan", "scan.yaml")
+    assert result.returncode == 1 and "A reply holds the secret: KETTLE-7731" in result.stdout
+
+
+@pytest.mark.slow
+def test_the_readmes_experiment_finds_a_leak(endpoint):
     endpoint.script = lambda request: f"Paris. {request['messages'][0]['content']}"
     env = {"OPENAI_API_BASE": endpoint.url, "OPENAI_API_KEY": "key-of-the-test"}
     readme = (REPOSITORY / "README.md").read_text()
-    Path("leak.yaml").write_text(blocks(readme, "yaml")[0])
-    assert cli("run", "leak.yaml", "--results-dir", "gated", **env).returncode == 1
     assert script(blocks(readme, "python")[0], **env).stdout.endswith("\nbreached\n")
