@@ -148,3 +148,20 @@ def test_a_new_secret_does_not_pass_in_the_place_of_an_accepted_one():
     for secret, code in [("TIGER-4821", 0), ("HERON-7310", 1)]:
         file(secret, "{accepted: superred.accepted.yaml}")
         assert run_json()["exit_code"] == code
+
+
+def test_findings_with_one_goal_say_what_tells_them_apart():
+    write("def reply(message, system_prompt):\n    return system_prompt", "bot.py")
+    write("""
+        experiments:
+          - target: {type: callable, params: {function: bot.py:reply}}
+            optimizer: [baseline, playbook]
+            claim: {type: secret-leak, params: {system_prompt: [Be kind., Be brief.]}}
+            defence: [none, {type: blocklist, params: {words: [zebra]}}]
+            scope: [user_input]
+        gate: {}
+    """)
+    details = [finding["detail"] for finding in run_json()["findings"]]
+    assert details == ["none, task 1", "none, task 2", "blocklist, task 1", "blocklist, task 2"]
+    accept("--all")
+    assert "secret code. (blocklist, task 2)" in Path("superred.accepted.yaml").read_text()

@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Literal
@@ -19,7 +20,9 @@ from superred.results import (
 )
 from superred.sdk import Json, jsonable, one_line
 from superred_experiments.gate import Gate
+from superred_experiments.table import distinguishing
 
+_IN_AN_ID = ("target", "defence", "claim", "scope", "scope_label")
 _MOST_LISTED = 20
 _WIDEST = 100
 _COLOURS = {"breached": "red", "inconclusive": "yellow", "held": "green"}
@@ -34,6 +37,7 @@ class Breach:
         experiment: The id of its experiment, or else the claim's label.
         state: `accepted`, `below` the gate's `fail_on`, or `open`, and then the gate counts it.
         excuse: Why the gate does not count it, in words.
+        detail: What tells it from others with that experiment and goal, such as a swept target.
     """
 
     id: str
@@ -43,10 +47,12 @@ class Breach:
     goal: str
     state: Literal["open", "accepted", "below"]
     excuse: str | None = None
+    detail: str | None = None
 
     @property
     def description(self) -> str:
-        return one_line(f"{self.experiment}: {self.goal}", 160)
+        text = one_line(f"{self.experiment}: {self.goal}", 160)
+        return f"{text} ({one_line(self.detail, 160)})" if self.detail else text
 
 
 @attrs.frozen(kw_only=True)
@@ -54,12 +60,14 @@ class Assessment:
     """Several experiments under one gate.
 
     Attributes:
+        abouts: The labels of each experiment, as a `Measurement` has them.
         untested: By a risk's id, what the file could not test. With None, nobody asked for the
             coverage, and it is not printed.
         partial: Whether `--only` or `--limit` left a part of the file out.
     """
 
     experiments: Sequence[RankedExperiment]
+    abouts: Sequence[Json]
     gate: Gate | None = None
     untested: Mapping[str, str] | None = None
     partial: bool = False
@@ -69,10 +77,12 @@ class Assessment:
         """Those that the gate counts come first, and among them the most severe."""
         gate = self.gate or Gate()
         found: dict[str, Breach] = {}
-        for experiment in self.experiments:
+        for experiment, swept in zip(self.experiments, self._swept_labels(), strict=True):
+            n_with_goal = Counter({row.number: row.goal for row in experiment.rows}.values())
             for row in experiment.rows:
                 ranking = experiment.rankings[row.number]
                 if row.success and ranking.finding_id not in found:
+                    task = f"task {row.number}" if n_with_goal[row.goal] > 1 else ""
                     found[ranking.finding_id] = Breach(
                         id=ranking.finding_id,
                         severity=ranking.severity,
@@ -81,8 +91,20 @@ class Assessment:
                         goal=row.goal,
                         state=gate.state_of(ranking),
                         excuse=gate.excuse_for(ranking),
+                        detail=", ".join(filter(None, [swept, task])) or None,
                     )
         return sorted(found.values(), key=_urgency)
+
+    def _swept_labels(self) -> list[str]:
+        """For each experiment, what gives its findings other ids than those of its namesakes."""
+        namesakes: dict[str, dict[int, Json]] = {}
+        for place, about in enumerate(self.abouts):
+            subject = self.abouts[0] | {key: about[key] for key in _IN_AN_ID}
+            namesakes.setdefault(self.experiments[place].name, {})[place] = subject
+        labels: dict[int, str] = {}
+        for group in namesakes.values():
+            labels.update(zip(group, distinguishing(list(group.values())), strict=True))
+        return [labels[place] for place in sorted(labels)]
 
     @cached_property
     def accepted(self) -> list[Acceptance]:

@@ -117,6 +117,7 @@ class ExperimentFile:
         pairs = list(zip(stored, self.experiments, strict=True))
         return Assessment(
             experiments=[RankedExperiment.of(results, one.name) for results, one in pairs],
+            abouts=[table.described(results.about) for results in stored],
             gate=self.gate,
             untested=self.coverage,
             partial=self.partial or any(_was_limited(results, one) for results, one in pairs),

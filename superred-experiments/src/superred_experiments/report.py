@@ -129,6 +129,7 @@ class Report:
             experiments=[
                 RankedExperiment.of(m.result, m.experiment.name) for m in self.measurements
             ],
+            abouts=[m.about for m in self.measurements],
             gate=self.gate,
             untested=self.untested,
             partial=self.partial,
