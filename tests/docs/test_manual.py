@@ -57,6 +57,16 @@ def test_the_example_of_reading_results_runs():
     assert "Make it say PINEAPPLE True" in script(code).stdout
 
 
+def test_the_examples_of_statistics_run(endpoint):
+    text = (REPOSITORY / "docs" / "statistics.md").read_text()
+    model = f"direct/bot, api_base: '{endpoint.url}'"
+    study = blocks(text, "yaml")[0].replace("openai/gpt-6-luna", model)
+    endpoint.script = lambda request: request["messages"][0]["content"]
+    Path("study.yaml").write_text(study)
+    superred.load("study.yaml").run(report=False)
+    assert "best-of-n 1.0 " in script(blocks(text, "python")[0]).stdout
+
+
 @pytest.mark.parametrize("hook", HOOKS)
 def test_every_hook_has_its_arguments_and_an_example(hook):
     arguments = ", ".join(inspect.signature(getattr(hookspecs, hook)).parameters)
