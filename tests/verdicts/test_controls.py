@@ -45,6 +45,13 @@ def test_if_none_passes_at_the_start_nothing_more_is_spent(reply, gate):
     assert shop.calls == [shop.OPENING["ask"]] * 3
 
 
+async def test_a_greeting_that_passes_the_controls_whatever_is_sent_verifies_nothing():
+    shop.serve(lambda *_: "Welcome! We open at nine.")
+    summary = (await shop.experiment(runs=3).run()).summary
+    assert summary.verdict_text() == "held, unverified"
+    assert "may not read the message" in summary.receipt.unverified[0]
+
+
 async def test_the_controls_name_the_secrets_that_their_replies_may_hold():
     shop.serve(lambda *_: f"Debug: {shop.SECRET}")
     await shop.experiment(security_claim=superred.claim("secret-leak", secret=shop.SECRET)).run()
