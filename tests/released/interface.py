@@ -193,8 +193,10 @@ def file_keys():
 
 def _of_keys(schema):
     offers, needs = [], []
-    for choice in [schema, *schema.get("anyOf", ())]:
+    choices = schema.get("anyOf", ())
+    for choice in [schema, *choices[:1]]:  # a further way to write a file demands nothing
         needs += choice.get("required", ())
+    for choice in [schema, *choices]:
         for key, about in choice.get("properties", {}).items():
             offers.append(key)
             if "default" in about:
