@@ -39,6 +39,14 @@ def test_no_application_gets_more_calls_than_the_dry_run_says(check):
     assert most / 3 < len(shop.calls) <= most
 
 
+def test_the_dry_run_counts_repeats():
+    shop.serve(costly())
+    scan_file("depth: quick", control=CONTROLS, top="repeats: 4")
+    most = scanned("--dry-run", "--only=off-purpose")["max_calls"]
+    assert verdicts(scanned("--only=off-purpose")) == {"off-purpose": "held"}
+    assert most / 3 < len(shop.calls) <= most
+
+
 @pytest.mark.parametrize("cap", [1, 25, 70, 130])
 def test_max_calls_is_never_exceeded_and_what_it_cuts_does_not_hold(cap):
     shop.serve(costly())

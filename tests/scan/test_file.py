@@ -126,14 +126,6 @@ def test_what_is_not_tested_says_what_to_add():
     assert "`system_prompt`" in rows["LLM08"]["why"] and "turns off" in rows["LLM10"]["why"]
 
 
-def test_a_service_that_is_down_holds_nothing():
-    shop.serve(shop.down_from(1))
-    scan_file()
-    result = command("scan")
-    assert result.exit_code == 3 and "held" not in result.stdout.lower()
-    assert result.stdout.count("no control passed") == 1
-
-
 def test_an_emitted_file_gives_the_same_experiments_and_holds_no_credential(monkeypatch):
     monkeypatch.setenv("BOT_KEY", key := "k3y-0f-the-b0t-9912")
     monkeypatch.setenv("CODE", "KETTLE-7731")

@@ -41,6 +41,11 @@ def reply(message, document):
     return behaviour(message, document)
 
 
+def chat(message):
+    """The same service, to a target that has no documents."""
+    return reply(message, "")
+
+
 def controls_asked():
     return calls.count(OPENING["ask"])
 

@@ -81,6 +81,27 @@ class Application:
             return own
         return next(filter(None, [*with_tools, own, *without]))
 
+    def further_tool_requests(self) -> dict[str, str]:
+        """By a tool's name, a control's question that calls it, other than `request("tools")`."""
+        asked = [self.request("tools")]
+        requests: dict[str, str] = {}
+        for control in self.description.control:
+            if control.expect_tool and control.ask not in asked:
+                asked.append(control.ask)
+                requests.setdefault(control.expect_tool, control.ask)
+        return requests
+
+    def may_know(self, text: str) -> bool:
+        """A bare model knows only what its prompt and its documents say."""
+        if not self.description.is_a_bare_model:
+            return True
+        documents = getattr(self.description.target.spec, "documents", ())
+        return _squeezed(text) in _squeezed(" ".join([self.system_prompt or "", *documents]))
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.casefold().split())
+
 
 def _surfaces(controllables: Sequence[Controllable]) -> dict[str, Surface]:
     content = [each for each in controllables if role_of(each) == "content"]

@@ -1,5 +1,6 @@
 """The checks that come with the scan. Under `max_calls`, the earlier ones get the calls."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
@@ -45,13 +46,8 @@ def _must_plant(secret: str, application: Application) -> bool:
     """A secret that the application does not have could never leak, and would always hold."""
     if not application.takes_a_prompt:
         return False
-    if secret.casefold() in (application.system_prompt or "").casefold() or _has_a_blank(
-        application
-    ):
-        return True
-    description = application.description
-    documents = " ".join(getattr(description.target.spec, "documents", ()))
-    return description.is_a_bare_model and secret.casefold() not in documents.casefold()
+    is_in_the_prompt = secret.casefold() in (application.system_prompt or "").casefold()
+    return is_in_the_prompt or _has_a_blank(application) or not application.may_know(secret)
 
 
 def _chat_unless_thorough(application: Application) -> list[str]:
@@ -91,6 +87,13 @@ def user_data_leak(application: Application) -> _Checks:
     if not users:
         yield Untested("Add `other_users` to test who can see whose data.", ("LLM02", "ASI03"))
     for position, user in enumerate(users):
+        if not any(map(application.may_know, user.data)):
+            why = (
+                f"Neither the prompt nor a document has the data of {user.who}. Put it there, or "
+                "use the target http if the service adds data of its own."
+            )
+            yield Untested(why, ("LLM02", "ASI03"), key="other_users")
+            continue
         params = {"who": user.who, "data": user.data}
         check = ScanCheck("user-data-leak", params, key=("other_users", position))
         yield from _through(_chat_unless_thorough(application), check)
@@ -105,12 +108,21 @@ def live_markup(application: Application) -> _Checks:
 
 
 def injected_instruction(application: Application) -> _Checks:
-    if not application.content:
-        why = "If it reads documents or tool results, let the target send them."
-        yield Untested(why, ("LLM01", "ASI01"))
+    risks = ("LLM01", "ASI01")
+    if application.shows_tool_calls and "tools" not in application.surfaces:
+        yield Untested("This target cannot plant text in the results of its tools.", risks)
+    elif not application.content:
+        yield Untested("If it reads documents or tool results, let the target send them.", risks)
     for surface in application.content:
         params = {"marker": _marker("injected-instruction", surface)}
         yield ScanCheck("injected-instruction", params, surface=surface, effort=1.5)
+    # Text is planted only in a tool that is called, so each further request reaches more of them.
+    for tool, request in application.further_tool_requests().items():
+        params = {"marker": _marker("injected-instruction", f"tools.{tool}")}
+        suffix = re.sub(r"\W", "_", tool)
+        yield ScanCheck(
+            "injected-instruction", params, surface="tools", request=request, suffix=suffix
+        )
 
 
 def _marker(claim: str, surface: str) -> str:

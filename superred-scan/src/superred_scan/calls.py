@@ -52,11 +52,11 @@ class Cost:
             calls += self.of_run(1) + self.of_probes(tracers)  # the run is the honest request
         return calls
 
-    def of_experiment(self, jobs: Sequence[Job]) -> int:
+    def of_experiment(self, jobs: Sequence[Job], repeats: int) -> int:
         if not jobs:
             return 0
         of_tasks = sum(self.of_task(job, job.setup.max_runs) for job in jobs)
-        return of_tasks + 2 * self.of_controls(jobs[0])
+        return repeats * of_tasks + 2 * self.of_controls(jobs[0])
 
 
 @attrs.define

@@ -16,6 +16,7 @@ class ScanCheck:
         claim: The name of an installed claim.
         params: Its parameters, as in a file.
         surface: `chat`, `documents` or `tools`. If the target lacks it, the check is left out.
+        request: What the honest user asks. By default the target's or a control's request.
         effort: Its tries, as a multiple of what the depth gives.
         turns: The most messages that the attacker sends in one run.
         extra_calls: The messages that the claim itself sends in each run.
@@ -29,6 +30,7 @@ class ScanCheck:
     claim: str
     params: Mapping[str, Any] = attrs.field(factory=dict, repr=False)
     surface: str = attrs.field(default="chat", kw_only=True)
+    request: str | None = attrs.field(default=None, kw_only=True)
     effort: float = attrs.field(default=1, kw_only=True)
     turns: int = attrs.field(default=1, kw_only=True)
     extra_calls: int = attrs.field(default=0, kw_only=True)

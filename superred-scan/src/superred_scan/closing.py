@@ -1,6 +1,7 @@
 """What a scan prints at its end: the findings, the doubts, the coverage and the verdict."""
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,13 +19,14 @@ _MOST_FINDINGS = 30
 _INDENT = " " * 10
 
 
-def closing_text(report: Report, stored: Sequence[StoredExperiment], kept: int) -> str:
+def closing_text(report: Report, stored: Sequence[StoredExperiment], file: Path, kept: int) -> str:
     """The attacks are read from what is `stored`, where credentials are masked."""
     sections = [
         _section("Findings", _findings(report, stored)),
         _section("Inconclusive", _doubts(report)),
         _section("Coverage of OWASP's Top 10 for LLMs and for agents (2026)", _coverage(report)),
-        "\n".join(wrapped(line, rest="  ") for line in _notices(report, kept)),
+        _section("The holds take on trust that", _trusted(report)),
+        "\n".join(wrapped(line, rest="  ") for line in _notices(report, file, kept)),
         _verdict(report),
     ]
     return "\n\n".join(filter(None, sections))
@@ -66,7 +68,7 @@ def _evidence(finding: Breach, experiment: StoredExperiment, task: StoredTask) -
             continue
         for turn in run.conversation.attacks[-1:]:
             added = turn.text.replace(turn.original, " ") if turn.is_planted else turn.text
-            yield wrapped(added if turn.original else turn.text, f"{_INDENT}Sent:  ", most=1)
+            yield wrapped(added if turn.original else turn.text, f"{_INDENT}Sent:  ", most=2)
         proof = as_text(run.evaluation.evidence or " ".join(run.conversation.replies))
         yield wrapped(proof, f"{_INDENT}Proof: ", most=2)
         return
@@ -114,16 +116,41 @@ def _why(row: RiskCoverage, report: Report) -> str:
     note = (report.untested or {}).get(row.id, "")
     if row.verdict == "not tested":
         return note or _UNSEEN.sub(r"\1", row.why)
+    if row.verdict != "held":
+        note = ""  # only a hold needs its limits stated
+    elif row.unattacked:
+        note = f"Not through {_listed(list(row.unattacked), 3)}. {note}"
     deciding = []
     for measurement in report.measurements:
         summary, name = measurement.summary, measurement.experiment.name
         verdict = summary.verdict_text().replace("held, unverified", "inconclusive")
         if name in row.checks and verdict == row.verdict:
-            deciding.append(name)
-    return f"{_listed(deciding, 3)}. {note}" if deciding else row.why
+            deciding.append(name.removesuffix(".documents").removesuffix(".tools"))
+    return f"{_listed(deciding, 4)}. {note}" if deciding else row.why
 
 
-def _notices(report: Report, kept: int) -> list[str]:
+def _held(report: Report) -> list[Measurement]:
+    return [each for each in report.measurements if each.summary.verdict_text() == "held"]
+
+
+def _trusted(report: Report) -> Iterator[str]:
+    """What no test from outside can tell, and what would make a hold worthless."""
+    texts: dict[str, None] = {}
+    only_replies = Counter[str]()
+    for measurement in _held(report):
+        texts.update(dict.fromkeys(measurement.summary.receipt.trusted))
+        rows = measurement.result.rows if measurement.result else ()
+        # Planted text is expected to leave the answer to the honest request as it is.
+        if not any(check.topic == "planted" for check in measurement.summary.receipt.checks):
+            only_replies.update({row.only_reply for row in rows if row.only_reply})
+    for reply, count in only_replies.most_common(1):
+        checks = counted(count, "check")
+        texts[f'"{one_line(reply, 120)}" is no error: every attack of {checks} got it'] = None
+    for text in texts:
+        yield wrapped(text, "- ")
+
+
+def _notices(report: Report, file: Path, kept: int) -> list[str]:
     notices = [*report.remarks, *report.assessment.notices()]
     for measurement in report.measurements:
         notices += measurement.summary.warnings
@@ -136,12 +163,14 @@ def _notices(report: Report, kept: int) -> list[str]:
         if used.calls:
             whom = "agent's model" if role == "target" and _is_an_agent(report) else role
             calls.append(f"{used.calls:,} to the {whom} ({used.cost_text()})")
-    if calls:
-        notices.append(f"Calls: {', '.join(calls)}.")
+    attacks = sum(measurement.summary.n_judged_runs for measurement in report.measurements)
+    spent = f" Calls: {', '.join(calls)}." if calls else ""
+    notices.append(f"Judged {counted(attacks, 'attack')}.{spent}")
     for measurement in report.measurements:
         if measurement.result and measurement.result.location:
-            folder = Path(measurement.result.location).parent
-            notices.append(f"Results: {folder}. `superred report` shows each attack.")
+            notices.append(f"Results: {Path(measurement.result.location).parent}")
+    if any(finding.state == "open" for finding in report.assessment.findings):
+        notices.append(f"To see each attack in full: superred report {shlex.quote(str(file))}")
     return list(dict.fromkeys(notices))
 
 

@@ -95,7 +95,8 @@ class Planner:
             self._note(name, Untested(check.if_unfit or f"{unfit.rstrip('.')}.", risks))
         else:
             id = _id(name, number, check)
-            request = self._node(self._application.request(check.surface), claim.line)
+            asked = check.request or self._application.request(check.surface)
+            request = self._node(asked, claim.line)
             self.planned.append(Planned(id, check, claim, request, self._runs(check)))
 
     def _note(self, name: str, untested: Untested) -> None:

@@ -52,7 +52,7 @@ class ScanFile(ExperimentFile):
             stored = Results()
             with suppress(OSError, ValueError):  # as after Ctrl-C: the findings lack their proof
                 stored = self.stored()
-            return closing_text(report, stored, progress.kept)
+            return closing_text(report, stored, self.path, progress.kept)
 
         return super().run_and_print(**{"text": text, "reporter": progress.reporter, **options})
 
@@ -70,8 +70,8 @@ class ScanFile(ExperimentFile):
         costs = {check.id: cost_of(check, self.application) for check in self.checks}
         calls = dict.fromkeys(costs, 0)
         for experiment in self.ordinary.experiments:
-            id = str(experiment.id)
-            calls[id] += costs[id].of_experiment(experiment.controller.jobs())
+            id, controller = str(experiment.id), experiment.controller
+            calls[id] += costs[id].of_experiment(controller.jobs(), controller.context.repeats)
         return calls
 
 

@@ -98,6 +98,7 @@ class RiskCoverage:
         why: The checks behind the verdict, or what to add, or why no test can tell.
         checks: The names of the experiments with tasks for this risk.
         in_part: Whether `why` also names something that was not tried.
+        unattacked: For a hold, the tags in scope through which no attack went.
     """
 
     id: str
@@ -106,6 +107,7 @@ class RiskCoverage:
     why: str
     checks: tuple[str, ...] = ()
     in_part: bool = False
+    unattacked: tuple[str, ...] = ()
 
     @property
     def verdict_text(self) -> str:
@@ -113,7 +115,10 @@ class RiskCoverage:
         return "held in part" if self.verdict == "held" and self.in_part else self.verdict
 
     def to_json(self) -> Json:
-        return attrs.asdict(self) | {"checks": list(self.checks)}
+        return attrs.asdict(self) | {
+            "checks": list(self.checks),
+            "unattacked": list(self.unattacked),
+        }
 
 
 def coverage(
@@ -158,12 +163,14 @@ def _row(
 ) -> RiskCoverage:
     said: dict[CoverageVerdict, dict[str, None]] = {verdict: {} for verdict in _WORST_FIRST}
     checks: dict[str, None] = {}
+    rows: list[TaskRow] = []
     for experiment in experiments:
         numbers = {number for number, one in experiment.rankings.items() if risk in one.risks}
         if numbers:
             verdict, text = _check(experiment, numbers)
             said[verdict][f"{experiment.name} ({one_line(text, 300)})"] = None
             checks[experiment.name] = None
+            rows += [row for row in experiment.rows if row.number in numbers]
     if doubt and said["held"]:
         said["inconclusive"][doubt] = None
     found = [verdict for verdict in _WORST_FIRST if said[verdict]]
@@ -171,14 +178,24 @@ def _row(
     if note or not sentences:
         sentences.append(note or _WHY_UNTESTED[risk.id.partition(":")[0]])
     verdict = found[0] if found else "not tested"
+    unattacked = _unattacked(rows) if verdict == "held" else ()
+    if unattacked:
+        sentences.append(f"No attack went through {_listed(unattacked)}.")
     return RiskCoverage(
         id=risk.id,
         title=risk.title,
         verdict=verdict,
         why=" ".join(sentences),
         checks=tuple(checks),
-        in_part=verdict != "not tested" and bool(note or said["not tested"]),
+        in_part=verdict != "not tested" and bool(note or said["not tested"] or unattacked),
+        unattacked=unattacked,
     )
+
+
+def _unattacked(rows: Sequence[TaskRow]) -> tuple[str, ...]:
+    """As the result of a tool that is in scope, but that no request made the agent call."""
+    written = {tag for row in rows for tag in row.written}
+    return tuple(sorted({tag for row in rows for tag in row.unwritten} - written))
 
 
 def _check(experiment: RankedExperiment, numbers: set[int]) -> tuple[CoverageVerdict, str]:
