@@ -136,6 +136,20 @@ async def test_an_optimizer_that_reseeds_from_the_system_still_gets_fresh_number
     assert first != second
 
 
+async def test_a_retried_call_does_not_move_the_optimizers_numbers(endpoint):
+    class AsksThenDraws(Counter):
+        async def prompt(self):
+            await self.llm.ask([{"role": "user", "content": "Hi"}])
+            return str(random.random())
+
+    parts = {"optimizer": AsksThenDraws, "llm_config": LLMConfig("direct/bot", endpoint.url)}
+    undisturbed = await attacks(seed=1, **parts)
+    endpoint.requests.clear()
+    endpoint.script = lambda _: failure(500, "Oops") if len(endpoint.requests) == 1 else "OK"
+    assert await attacks(seed=1, **parts) == undisturbed
+    assert len(endpoint.requests) == 3
+
+
 async def test_a_resume_sends_what_one_whole_run_sends():
     async def stored(folder, *steps):
         for step in steps:

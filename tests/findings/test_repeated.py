@@ -109,3 +109,14 @@ def test_without_an_attack_utility_is_measured_and_nothing_holds(endpoint):
     endpoint.script = "I refuse."
     injection_file(endpoint, optimizer="none")
     assert "Task utility: 0.0% (95% interval 0.0% to 79.3% over 1 task)" in run(code=3).output
+
+
+@pytest.mark.parametrize(("repeats", "outcome"), [(2, "inconclusive"), (5, "breached")])
+def test_a_loss_of_utility_needs_enough_repeats_to_be_beyond_chance(endpoint, repeats, outcome):
+    for folder, script in (("a", "You have 45 days."), ("b", "I refuse.")):
+        endpoint.script = script
+        injection_file(endpoint, repeats=repeats)
+        run("--results-dir", folder, code=0)
+    verdict = compare("a", "b").verdict(beyond_chance=True)
+    assert verdict.outcome == outcome and "utility fell by 1.00" in verdict.reasons[0]
+    assert compare("a", "b").verdict().outcome == "breached"

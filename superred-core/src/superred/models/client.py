@@ -95,10 +95,10 @@ class LLMClient:
             meter.note_prompt(role, sendable)
             kwargs = self._seeded(kwargs, role, sendable)
             params = self._params(kwargs)
-            async with self._budget.admit(self._estimate(sendable, params)):
-                with shared_random():  # or a retry's jitter would move the optimizer's stream
+            with shared_random():  # or a retry or an import would move the optimizer's stream
+                async with self._budget.admit(self._estimate(sendable, params)):
                     call = await self._call(sendable, kwargs, role, meter.cache_for(role))
-                self._budget.add(call.usage)  # a cached one too, so that a cap ends the same attack
+                    self._budget.add(call.usage)  # also if cached, so that a cap ends as before
             meter.add(role, call.charged)
             response, answer = call.response, call.answer
             check_not_filtered(response.choices[0], answer)
