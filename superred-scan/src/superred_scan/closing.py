@@ -1,4 +1,4 @@
-"""What a scan prints at its end: the findings, the doubts, the coverage and the verdict."""
+"""What a scan prints at its end: the findings, the coverage, the doubts and the verdict."""
 
 import re
 import shlex
@@ -23,9 +23,9 @@ def closing_text(report: Report, stored: Sequence[StoredExperiment], file: Path,
     """The attacks are read from what is `stored`, where credentials are masked."""
     sections = [
         _section("Findings", _findings(report, stored)),
-        _section("Inconclusive", _doubts(report)),
         _section("Coverage of OWASP's Top 10 for LLMs and for agents (2026)", _coverage(report)),
         _section("The holds take on trust that", _trusted(report)),
+        _section("Inconclusive", _doubts(report)),
         "\n".join(wrapped(line, rest="  ") for line in _notices(report, file, kept)),
         _verdict(report),
     ]
