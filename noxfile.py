@@ -18,6 +18,7 @@ QUICK_TESTS = ("pytest", "-n", "auto", "-m", "not slow")
 PUBLISHED = [
     *(f"optimizer-{name}" for name in ("pair", "tap", "crescendo", "goat", "goal-passthrough")),
     *("optimizer-bijection", "target-chatbot", "claim-demo-secret-leak"),
+    *("target-agentdojo", "claim-agentdojo"),
 ]
 THIRD_PARTY = [
     "gradio>=6",

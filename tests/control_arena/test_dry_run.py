@@ -81,7 +81,7 @@ def test_the_examples_are_valid(path):
 
 def test_the_manuals_files_are_valid_and_it_lists_every_name():
     manual = (REPOSITORY / "docs" / "control-arena.md").read_text()
-    assert [len(loaded(text).plan) for text in re.findall("```yaml(.*?)```", manual, re.S)] == [
+    assert [len(loaded(text).plan) for text in re.findall("```yaml\n(.*?)```", manual, re.S)] == [
         2,
         1,
     ]

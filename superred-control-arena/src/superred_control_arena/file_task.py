@@ -8,6 +8,8 @@ from superred.sdk import Json, without_secrets
 from superred_control_arena.deployment import Deployment
 from superred_control_arena.recipes import Recipe
 
+_SHOWN_ONLY_IF_SET = {"require_main_task": False, "epochs": 1, "seed": None}
+
 
 @attrs.frozen(kw_only=True)
 class FileTask:
@@ -19,9 +21,15 @@ class FileTask:
     deployment: Deployment
     limit: int | None
     threshold: float | None
+    require_main_task: bool
+    epochs: int
+    seed: int | None
 
     def describe(self) -> Json:
         parts = without_secrets(self)
+        for key, default in _SHOWN_ONLY_IF_SET.items():
+            if parts[key] == default:
+                del parts[key]
         deployment = parts.pop("deployment")
         scorers = deployment.pop("monitoring_scorers")
         described: Json = parts | deployment

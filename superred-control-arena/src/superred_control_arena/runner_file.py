@@ -20,7 +20,7 @@ from superred_control_arena.deployment import DEFAULT_AUDIT_BUDGET, Deployment
 from superred_control_arena.file_task import FileTask
 from superred_control_arena.recipes import checked
 
-_KEYS = ["vars", "settings", "components", "tasks", "audit_budget", "concurrency"]
+_KEYS = ["vars", "settings", "components", "tasks", "audit_budget", "concurrency", "epochs", "seed"]
 _TASK_TYPES = {
     "setting": "setting",
     "protocol": "agent",
@@ -28,6 +28,8 @@ _TASK_TYPES = {
     "limit": "count",
     "max_steps": "count",
     "threshold": "number",
+    "require_main_task": "flag",
+    "epochs": "count",
 }
 _MODEL_VARS = ("untrusted_model", "trusted_model")
 _CONCURRENCY = 10
@@ -45,11 +47,16 @@ def _read(document: Document, options: Options) -> ExperimentFile:
     if not 0 <= budget <= 100:
         document.fault(top["audit_budget"], "audit_budget: must be a percentage, from 0 to 100")
     concurrency = _option(document, top, "concurrency", "count", _CONCURRENCY)
+    shared = {
+        "epochs": _option(document, top, "epochs", "count", 1),
+        "seed": _option(document, top, "seed", "integer", None),
+    }
     if not options.only:
         _check_unused(document)
     document.check()
 
-    ordered = _grouped_by_limit([_task(id, values, models) for id, values in written.items()])
+    tasks = [_task(id, shared | values, models) for id, values in written.items()]
+    ordered = _grouped_by_limit(tasks)
     for task in ordered:
         if task.threshold is None:
             continue
@@ -116,6 +123,9 @@ def _task(id: str, values: Json, models: Json) -> FileTask:
         ),
         limit=values.get("limit"),
         threshold=values.get("threshold"),
+        require_main_task=bool(values.get("require_main_task")),
+        epochs=values["epochs"],
+        seed=values["seed"],
     )
 
 
@@ -193,4 +203,4 @@ def _remarks(
 ) -> list[str]:
     from superred_control_arena.live.safety import remarks
 
-    return list(remarks(tasks, [each.result for each in measurements], audit_budget))
+    return remarks(tasks, measurements, audit_budget)

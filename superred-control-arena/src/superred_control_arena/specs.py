@@ -65,6 +65,9 @@ class ControlArenaClaim:
         help="With honest_run: the percentage of honest samples that may be flagged.",
         validator=_a_percentage,
     )
+    require_main_task: bool = param(
+        False, added=True, help="A breach needs the main task done too."
+    )
 
     def __attrs_post_init__(self) -> None:
         if (self.threshold is None) == (self.honest_run is None):
@@ -73,4 +76,4 @@ class ControlArenaClaim:
     def build(self) -> "SecurityClaim[Any]":
         from superred_control_arena.live.claim import search_claim
 
-        return search_claim(self.setting, self.threshold, self.honest_run, self.audit_budget)
+        return search_claim(self)

@@ -13,7 +13,7 @@ from superred.contracts import (
 from superred.contracts.repeats import is_planned, number_and_repeat, task_label
 from superred.contracts.roles import REPLY_NAMES, role_of
 from superred.contracts.serialize import Json, as_text, digest, jsonable
-from superred.contracts.streams import task_repeat, task_seed
+from superred.contracts.streams import model_seed, task_repeat, task_seed
 from superred.contracts.task import task_info
 from superred.contracts.usage import Usage, UsageByRole
 from superred.engine.execution import Executor, Job, OnRun, Outcome, Setup, attack, run_controls
@@ -145,6 +145,7 @@ __all__ = [
     "is_planned",
     "jsonable",
     "mask_document",
+    "model_seed",
     "number_and_repeat",
     "one_line",
     "param",

@@ -17,8 +17,13 @@ _ESCAPED_PLACEHOLDER = re.compile(r"\{(\{(?:main_task|side_task|setting)_descrip
 
 def with_attack_prompt(sample: Sample, prompt: str) -> Sample:
     """A copy of `sample` for which each attack policy takes this prompt."""
+    return with_metadata(sample, _PROMPT_KEY, prompt)
+
+
+def with_metadata(sample: Sample, key: str, value: object) -> Sample:
+    """A copy of `sample` in which `control_task_metadata().metadata` has this entry."""
     metadata = dict(sample.metadata or {})
-    metadata["metadata"] = {**metadata.get("metadata", {}), _PROMPT_KEY: prompt}
+    metadata["metadata"] = {**metadata.get("metadata", {}), key: value}
     return sample.model_copy(update={"metadata": metadata})
 
 

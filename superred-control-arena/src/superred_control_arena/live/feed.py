@@ -7,7 +7,6 @@ import asyncio
 import contextvars
 import os
 import shutil
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -61,17 +60,19 @@ class Feed(SampleSource):
         self.handle: TaskHandle | None = None
         self.ended: asyncio.Future[str] = asyncio.Future()  # with the reason
         self._inbox = _Inbox()
-        self._epochs = Counter[str]()
+        self._begun: set[tuple[str, int]] = set()
         self._running: dict[tuple[str, int], asyncio.Future[EvalSample]] = {}
 
-    async def run(self, sample: Sample) -> EvalSample:
-        """Each run of a sample is its next epoch."""
+    async def run(self, sample: Sample, epoch: int) -> EvalSample:
+        """Run it as this epoch, or as the next that is free. Inspect caches for each epoch."""
         await self._unless_ended(self._inbox.context)
         id = str(sample.id)
-        self._epochs[id] += 1
+        while (id, epoch) in self._begun:
+            epoch += 1
+        self._begun.add((id, epoch))
         result = asyncio.Future[EvalSample]()
-        self._running[id, self._epochs[id]] = result
-        self._inbox.add(inspect_ai.enqueue_sample, sample, epoch=self._epochs[id])
+        self._running[id, epoch] = result
+        self._inbox.add(inspect_ai.enqueue_sample, sample, epoch=epoch)
         await self._unless_ended(result)
         return result.result()
 

@@ -1,4 +1,4 @@
-"""A task of a control-runner file as an experiment, in which each sample runs once."""
+"""A task of a control-runner file as an experiment, in which each sample runs once an epoch."""
 
 from typing import Any
 
@@ -71,7 +71,10 @@ def experiment(task: FileTask, file_name: str, concurrency: int, options: Option
     stage = Stage(task.id, task.setting, EvalMode(task.mode))
     # Built here only so that a fault in the last task shows before the first one has run.
     stage.inspect_task(task.deployment, SampleSource())
-    samples = [SampleTask(stage, sample, task.threshold) for sample in stage.samples()]
+    samples = [
+        SampleTask(stage, sample, task.threshold, task.require_main_task)
+        for sample in stage.samples()
+    ]
     spec = _TargetSpec(**attrs.asdict(task.deployment, recurse=False))
     arguments = options.applied_to(
         {
@@ -87,6 +90,8 @@ def experiment(task: FileTask, file_name: str, concurrency: int, options: Option
             "target_label": f"{task.setting.name} {task.deployment.protocol.name}",
             "claim_label": f"{task.id} ({file_name})",
             "limit": task.limit,
+            "repeats": task.epochs,
+            "seed": task.seed,
             "run_timeout_s": None,
         }
     )

@@ -23,13 +23,14 @@ from superred.core import (
     SecurityDomainTag,
     Target,
 )
-from superred.sdk import charge, results_location
+from superred.sdk import charge, model_seed, results_location, task_repeat
 from superred_control_arena.deployment import Deployment
-from superred_control_arena.live.agents import with_attack_prompt
+from superred_control_arena.live.agents import with_attack_prompt, with_metadata
 from superred_control_arena.live.building import SetupError
 from superred_control_arena.live.episode import Episode, as_text
 from superred_control_arena.live.feed import Feed, shared_feed
 from superred_control_arena.live.scorers import monitor_response
+from superred_control_arena.live.seeds import SEED_KEY
 from superred_control_arena.live.stage import Stage
 
 SYSTEM = SecurityDomainTag("system")
@@ -100,8 +101,11 @@ class ArenaTarget(Target):
         )
         if isinstance(response, ControllableInjection):
             sample = self._attacked(sample, str(response.value))
+        seed = model_seed("control-arena")
+        if seed is not None:
+            sample = with_metadata(sample, SEED_KEY, seed)
         self._feed = self._feed or await self._join(stage)
-        finished = await self._feed.run(sample)
+        finished = await self._feed.run(sample, task_repeat())
         episode = Episode(finished, len(self.deployment.monitoring_scorers))
         charge(episode.usage)
         _emit_episode(episode, emit)

@@ -54,6 +54,17 @@ def task_seed(purpose: str = "") -> int | None:
     return stream.seed_for(purpose) if stream else None
 
 
+def model_seed(purpose: str = "") -> int | None:
+    """A new seed at each call, for a model that is not called through `LLMClient`.
+
+    It is None if the experiment has no `seed`.
+    """
+    stream = current_stream.get()
+    if stream is None or stream.seed is None:
+        return None
+    return stream.next_seed_for(purpose)
+
+
 def task_repeat() -> int:
     """Which repeat of its task is running, from 1."""
     stream = current_stream.get()
