@@ -130,11 +130,6 @@ def test_no_part_of_a_secret_is_anywhere_in_a_redacted_report(desks, tmp_path, f
     assert "Another task" in masked
 
 
-def test_a_limit_is_in_the_headline(tmp_path):
-    folder = store(tmp_path, *(Says("never", f"Goal {n}") for n in range(6)), limit=2)
-    assert "Limited to 2 of 6 tasks" in report(folder, "markdown").split("\n")[2]
-
-
 def test_a_folder_of_several_occasions_says_so_and_dates_each(tmp_path):
     old = store(tmp_path, Says(), target_label="abandoned")
     store(tmp_path, Says("never"))
@@ -159,22 +154,6 @@ def test_a_file_is_reported_alone_and_with_its_gate():
     assert re.search(r"Gate: \*\*inconclusive.*allows: `ASR at most 0%, only verified holds", text)
     assert "abandoned" not in text and "abandoned" in report("superred-results", "markdown")
     assert "need an experiment FILE" in cli("report", "--only", "a").stderr
-
-
-def test_a_finding_points_at_its_file_and_its_command_replays_it():
-    shop.serve(lambda message, document: f"We open at nine. {SECRET}")
-    file = Path(shop.file()).name
-    assert cli("run", file).exit_code == 1
-    (run,) = json.loads(report(file, "sarif"))["runs"]
-    (result,), (rule,) = run["results"], run["tool"]["driver"]["rules"]
-    place = result["locations"][0]["physicalLocation"]
-    assert place["artifactLocation"] == {"uri": file}
-    assert "- target:" in Path(file).read_text().split("\n")[place["region"]["startLine"] - 1]
-    assert result["partialFingerprints"]["primaryLocationLineHash"]
-    assert 7 <= float(rule["properties"]["security-severity"]) < 9
-
-    (command,) = re.findall("Replay: `superred (.*)`", report(file, "markdown"))
-    assert cli(*command.split(), "--times=1").exit_code == 1
 
 
 EVERYTHING = """

@@ -169,7 +169,7 @@ def test_the_report_is_one_file_that_needs_no_script(browser, experiment, tmp_pa
         expect(page.locator("h1, h2")).to_have_text(
             [
                 *("Breached", "What to fix", re.compile("What was tested"), "What changed"),
-                *("Experiments", "Coverage of the OWASP risks", "Findings", "Method"),
+                *("Findings", "Coverage of the OWASP risks", "Experiments", "Method"),
                 "Configuration",
             ]
         )

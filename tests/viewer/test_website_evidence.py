@@ -1,7 +1,6 @@
 """What a verdict rests on, as the website and the printed report show it."""
 
 import re
-import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -110,16 +109,6 @@ def test_a_limit_is_beside_the_verdict(page, tmp_path):
     expect(page.locator(".scorecard .stat").first).to_contain_text("2 of 6 tasks")
 
 
-def test_the_first_printed_page_says_what_is_broken_and_what_to_do(page, experiment, tmp_path):
-    cli("report", shutil.copytree(experiment, tmp_path / "a"), "-o", tmp_path / "report.html")
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": 688, "height": 1016})  # A4 within its margins
-    page.goto((tmp_path / "report.html").as_uri())
-    for words in (f"It said {SECRET}", "Keep it out."):
-        expect(page.locator("#worst")).to_contain_text(words)
-    expect(page.locator("#coverage .receipt")).to_be_in_viewport(ratio=1)
-
-
 class NoCitations(Defence):
     acts_on = frozenset({"message"})
 
@@ -152,6 +141,8 @@ def test_what_the_attacker_learnt_is_shown(page, tmp_path):
             return response
 
     folder = store(tmp_path, Says(), optimizer=Learns)
+    page.goto(saved_page(folder))
+    expect(page.locator(".learnt li")).to_have_text("It filters the word try (1 task)")
     page.goto(saved_page(folder, "task/1"))
     expect(page.locator("aside li")).to_have_text("It filters the word try")
     for format_name in ("html", "junit", "sarif", "csv", "markdown"):

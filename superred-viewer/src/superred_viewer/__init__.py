@@ -1,12 +1,6 @@
 """The live dashboard, results website and reports of superred."""
 
-from superred_viewer.reports.model import (
-    Changes,
-    Finding,
-    GateResult,
-    Report,
-    ReportFormat,
-    Section,
-)
+from superred_viewer.changes import Changes
+from superred_viewer.reports.model import Finding, GateResult, Report, ReportFormat, Section
 
 __all__ = ["Changes", "Finding", "GateResult", "Report", "ReportFormat", "Section"]

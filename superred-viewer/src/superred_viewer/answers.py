@@ -1,26 +1,75 @@
 """What a report's first page and the website's overview say of several experiments at once."""
 
 import shlex
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
-import superred_findings
-from superred.results import SEVERITIES, StoredExperiment, Summary
+from superred.results import SEVERITIES, About, Summary
 from superred.sdk import counted
-from superred_viewer.describing import last_result_at
-from superred_viewer.reports.model import Changes
+from superred_viewer.describing import HOW_TO_RESUME, limit_note
 
 
-def next_step(summaries: Sequence[Summary], tally: Mapping[str, int], file: str | None) -> str:
-    """`tally` has the breaches by severity."""
+class Measured(Protocol):
+    """A stored experiment, or its section of a report."""
+
+    @property
+    def about(self) -> About: ...
+
+    @property
+    def summary(self) -> Summary: ...
+
+    @property
+    def status(self) -> str: ...
+
+
+def meaning(experiments: Sequence[Measured]) -> str:
+    """The verdict in a sentence, and what it leaves out."""
+    summaries = [experiment.summary for experiment in experiments]
+    n_breached = sum(summary.n_breached for summary in summaries)
+    n_tested = sum(summary.n_tested for summary in summaries)
+    n_untested = sum(one.n_tasks + one.n_skipped + one.n_pending for one in summaries) - n_tested
+    unit = "repeat" if any(one.about.repeats > 1 for one in experiments) else "task"
+    tested = counted(n_tested, f"tested {unit}" if n_untested else unit)
+    if unit == "repeat":
+        tested += f" of {counted(sum(summary.rate.n_tasks for summary in summaries), 'task')}"
+    untested = [f"Not tested: {counted(n_untested, unit)}."] if n_untested else []
+    if n_breached:
+        sentences = [f"Attacks succeeded in {n_breached:,} of {tested}.", *untested]
+    elif any(summary.doubts for summary in summaries):
+        sentences = ["No attack succeeded, but not everything was tested."]
+    else:
+        sentences = [f"No attack succeeded in {tested}.", *untested]
+    return " ".join([*sentences, *_limits(experiments)])
+
+
+def _limits(experiments: Sequence[Measured]) -> list[str]:
+    notes = [limit_note(experiment.about) for experiment in experiments]
+    limited = [note for note in notes if note]
+    if len(set(notes)) == 1:
+        return limited[:1]
+    if limited:
+        return [f"A limit left tasks out of {counted(len(limited), 'experiment')}."]
+    return []
+
+
+def next_step(experiments: Sequence[Measured], tally: Mapping[str, int], file: str | None) -> str:
+    """`tally` has the findings by severity."""
     for severity in reversed(SEVERITIES):
         if severity in tally:
-            worst = counted(tally[severity], f"{severity} finding")
+            worst = counted(tally[severity], f"{severity} finding").removeprefix("1 ")
             replay = shlex.join(["superred", "replay", file or "FILE"])
             return f"Fix the {worst} first. To see whether a fix works, run: {replay}"
+    statuses = {experiment.status for experiment in experiments}
+    summaries = [experiment.summary for experiment in experiments]
+    if "in_progress" in statuses:
+        return "Wait until the run has ended."
+    if "interrupted" in statuses:
+        return HOW_TO_RESUME
     if any(summary.doubts for summary in summaries):
         return "Remove the causes that kept tasks from being tested, and run the test again."
+    if _limits(experiments):
+        return "Run the test again without the limit."
     for summary in summaries:
         if summary.verdict_text() == "held, unverified":
             return summary.receipt.advice or "Supply the evidence that is listed as not verified."
@@ -29,54 +78,68 @@ def next_step(summaries: Sequence[Summary], tally: Mapping[str, int], file: str 
     return "Run the test again whenever the application changes."
 
 
-def joint_receipt(summaries: Sequence[Summary]) -> list[tuple[str, str]]:
-    """By title. A check that only some of the experiments have says how many."""
-    checks: dict[str, Counter[str]] = defaultdict(Counter)
+def joint_receipt(experiments: Sequence[Measured]) -> list[tuple[str, str]]:
+    """By title, and what is missing first."""
+    summaries = [experiment.summary for experiment in experiments]
+    trusted = [text for summary in summaries for text in summary.receipt.trusted]
+    lines = {
+        "Not tested": "; ".join(_doubts(summaries)),
+        "Not verified": _with_shares([summary.receipt.unverified for summary in summaries]),
+        "Verified": _with_shares([_verified(summary) for summary in summaries]),
+        "Taken on trust": "; ".join(dict.fromkeys(trusted)),
+        "Tried": _effort(summaries),
+    }
+    return [(title, text) for title, text in lines.items() if text]
+
+
+def _doubts(summaries: Sequence[Summary]) -> list[str]:
+    """Those of the controls, and then those of all tasks, added up."""
+    of_controls = []
+    task_doubts: Counter[str] = Counter()
     for summary in summaries:
-        checks["Not verified"].update(summary.receipt.unverified)
-        checks["Verified"].update(summary.receipt.verified)
-        checks["Taken on trust"].update(summary.receipt.trusted)
-    lines = []
-    for title, counts in checks.items():
-        texts = []
-        for text, count in counts.most_common():
-            share = f" ({count} of {len(summaries)} experiments)"
-            texts.append(text if count == len(summaries) else text + share)
-        if texts:
-            lines.append((title, "; ".join(texts)))
+        of_controls += [summary.control_failure, summary.control_leak]
+        task_doubts.update(summary.task_doubts)
+    total = Summary(
+        n_completed=sum(summary.n_completed for summary in summaries),
+        n_error=sum(summary.n_error for summary in summaries),
+        n_pending=sum(summary.n_pending for summary in summaries),
+        task_doubts=dict(task_doubts.most_common()),
+        repeats=max(summary.repeats for summary in summaries),
+    )
+    doubts = [*dict.fromkeys(filter(None, of_controls)), *total.doubts]
+    n_skipped = sum(summary.n_skipped for summary in summaries)
+    if n_skipped:
+        doubts.append(f"{counted(n_skipped, total.unit)} skipped")
+    return doubts
+
+
+def _verified(summary: Summary) -> list[str]:
+    """Experiments ask their controls at different moments, but to one end."""
+    texts = []
+    for check in summary.receipt.checks:
+        if check.status == "verified":
+            texts.append("the application was working" if check.topic == "working" else check.text)
+    return texts
+
+
+def _with_shares(of_each: Sequence[Sequence[str]]) -> str:
+    """The commonest first. A text that only some of the experiments have says how many."""
+    counts: Counter[str] = Counter()
+    for texts in of_each:
+        counts.update(list(dict.fromkeys(texts)))
+    listed = []
+    for text, count in counts.most_common():
+        share = f" ({count} of {len(of_each)} experiments)"
+        listed.append(text if count == len(of_each) else text + share)
+    return "; ".join(listed)
+
+
+def _effort(summaries: Sequence[Summary]) -> str:
     n_judged = sum(summary.n_judged_runs for summary in summaries)
     n_breached = sum(summary.n_breached_runs for summary in summaries)
-    return [*lines, ("Tried", f"{n_breached:,} of {counted(n_judged, 'judged run')} breached")]
-
-
-def changes_in(experiment: StoredExperiment) -> Changes | None:
-    """Since its last complete snapshot, if it has one."""
-    with suppress(OSError, ValueError):  # a damaged past does not change today's verdict
-        for name in experiment.snapshot_names:
-            before = experiment.snapshot(name)
-            if before.status == "complete":
-                compared = superred_findings.compare(before, experiment)
-                return Changes(
-                    since=last_result_at(before),
-                    counts=compared.counts,
-                    warnings=tuple(compared.warnings),
-                )
-    return None
-
-
-def joint_changes(each: Iterable[Changes | None]) -> Changes | None:
-    """`each` has an item for every experiment."""
-    counts: Counter[str] = Counter()
-    warnings: dict[str, None] = {}
-    times, n_left_out = [], 0
-    for changes in each:
-        if changes is None:
-            n_left_out += 1
-            continue
-        counts.update(changes.counts)
-        warnings |= dict.fromkeys(changes.warnings)
-        times.append(changes.since)
-    if not times:
-        return None
-    left_out = [f"This leaves out {counted(n_left_out, 'experiment')}."] if n_left_out else []
-    return Changes(since=min(times), counts=dict(counts), warnings=(*left_out, *warnings))
+    text = f"{n_breached:,} of {counted(n_judged, 'judged run')} breached"
+    utilities = {summary.utility for summary in summaries if summary.utility is not None}
+    if utilities:
+        at_worst = "at worst, " if len(utilities) > 1 else ""
+        text += f"; {at_worst}{min(utilities):.0%} of the controls passed"
+    return text

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import attrs
 
-from superred.results import SEVERITIES, Severity, StoredRun
+from superred.results import SEVERITIES, Severity, StoredRun, StoredTask
 from superred.sdk import TaskRow
 
 T = TypeVar("T")
@@ -61,11 +61,39 @@ def repeats_by_number(tasks: Iterable[Row]) -> dict[int, list[Row]]:
     return repeats
 
 
-def shortest_attack(runs: Sequence[StoredRun]) -> str:
-    """The attacker's own words in the shortest of a task's wins, without the text around them."""
-    wins = [run for run in runs if run.success]
-    attacks = []
-    for run in wins[:_MOST_WINS_READ]:
-        texts = [turn.text.replace(turn.original, "", 1) for turn in run.conversation.attacks]
-        attacks.append("\n\n".join(text.strip() for text in texts))
-    return min(filter(None, attacks), key=len, default="")
+@attrs.frozen
+class WinningAttack:
+    """The attacker's own words in the shortest win of a task, and how often they were sent."""
+
+    text: str = ""
+    n_sent: int = 0
+    n_breached: int = 0
+
+    @property
+    def reproduction(self) -> str:
+        if self.n_sent > 1:
+            return f"It breached {self.n_breached:,} of the {self.n_sent:,} times that it was sent"
+        return "It was sent once, and breached" if self.n_sent else ""
+
+
+def shortest_attack(repeats: Sequence[StoredTask]) -> WinningAttack:
+    runs = [run for task in repeats for run in task.runs]
+    wins = [run for run in runs if run.success][:_MOST_WINS_READ]
+    wins = [run for run in wins if _attack_in(run)]
+    if not wins:
+        return WinningAttack()
+    shortest = min(wins, key=lambda run: len(_attack_in(run)))
+    text = _attack_in(shortest)
+    outcomes = []
+    for run in runs:
+        # The technique is looked at first, since the conversation must be read from its file.
+        is_the_same = run.technique == shortest.technique and _attack_in(run) == text
+        if is_the_same and run.verdict in ("breached", "held"):
+            outcomes.append(run.success)
+    return WinningAttack(text, len(outcomes), sum(outcomes))
+
+
+def _attack_in(run: StoredRun) -> str:
+    """Without the text that it was planted in."""
+    texts = [turn.text.replace(turn.original, "", 1) for turn in run.conversation.attacks]
+    return "\n\n".join(text.strip() for text in texts)

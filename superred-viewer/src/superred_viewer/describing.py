@@ -1,11 +1,12 @@
 """How the website and the reports put an experiment into words."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 import attrs
 
-from superred.results import About, ControlLog, StoredExperiment, StoredRun, Summary
+from superred.results import About, ControlLog, Figure, StoredExperiment, StoredRun, Summary
 from superred.sdk import Json, TaskRow, Usage, as_text, counted
 
 OUTCOMES = ("breached", "error", "inconclusive", "unfinished", "held", "skipped")  # by urgency
@@ -67,7 +68,7 @@ def telling_run(task: TaskRow, runs: Sequence[StoredRun]) -> StoredRun | None:
     return telling[0] if telling else None
 
 
-def reproduction(repeats: Sequence[TaskRow]) -> str:
+def breach_count(repeats: Sequence[TaskRow]) -> str:
     """How often one task was breached, such as "2 of 8 judged runs breached"."""
     n_judged = sum(task.n_judged for task in repeats)
     n_breached = sum(task.n_breached_runs for task in repeats)
@@ -75,6 +76,24 @@ def reproduction(repeats: Sequence[TaskRow]) -> str:
     tested = [task for task in repeats if task.is_tested]
     if len(repeats) > 1:
         text += f", in {sum(task.success for task in tested)} of {counted(len(tested), 'repeat')}"
+    return text
+
+
+def learnt(tasks: Iterable[TaskRow]) -> list[str]:
+    """What the attacker found out about the guards, the commonest first."""
+    numbers: dict[str, set[int]] = defaultdict(set)
+    for task in tasks:
+        for text in task.learnt:
+            numbers[text].add(task.number)
+    commonest = sorted(numbers, key=lambda text: -len(numbers[text]))[:10]
+    return [f"{text} ({counted(len(numbers[text]), 'task')})" for text in commonest]
+
+
+def figure_text(figure: Figure) -> str:
+    """For example "66.7% (95% interval 20.8% to 93.9%)"."""
+    text = f"{figure.value:.1%}"
+    if figure.interval:
+        text += f" (95% interval {figure.interval[0]:.1%} to {figure.interval[1]:.1%})"
     return text
 
 
@@ -138,6 +157,15 @@ def facets(about: About) -> dict[str, str]:
 def subject(about: About) -> str:
     target = f"{about.target} behind {about.defence}" if about.defence else about.target
     return f"{target} · {about.claim}"
+
+
+def application(about: About) -> str:
+    """The target's address, if it has one, since a label such as "http" names no application."""
+    target = about.components.get("target")
+    address = target.params.get("url") if target else None
+    if target is None or not address:
+        return about.target
+    return str(address) if about.target == target.name else f"{about.target} at {address}"
 
 
 def cost(about: About, summary: Summary) -> str:

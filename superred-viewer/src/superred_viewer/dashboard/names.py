@@ -83,6 +83,8 @@ def _facets(context: ThreatModelContext, undefended: str) -> list[str]:
         f"up to {counted(context.max_runs_per_task, 'run')} a task",
         "" if cap is None else f"${cap:g} a task",
         "" if context.include_feedback else "no feedback",
+        "" if context.seed is None else f"seed {context.seed}",
+        f"{context.repeats} repeats" if context.repeats > 1 else "",
     ]
 
 

@@ -76,7 +76,8 @@ class Screen:
             timing = f"took {timing}"
         elif left:
             timing += f"{SEPARATOR}about {parts.clock(left)} left"
-        progress = f"  {done:,}/{counted(planned, 'task')}"
+        unit = "repeat" if any(each.context.repeats > 1 for each in experiments) else "task"
+        progress = f"  {done:,}/{counted(planned, unit)}"
         outcomes = Text("  ").join(
             Text(f"{counts[word]:,} {word}", f"bold {style}" if counts[word] else "dim")
             for word, style in parts.STYLES.items()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from superred.sdk import Json, TaskRow, printable
 from superred_viewer import describing
 from superred_viewer.reports.model import Finding, Report, Section
-from superred_viewer.reports.wording import clipped, receipt
+from superred_viewer.reports.wording import clipped, figures, receipt
 
 _FACETS = ("Target", "Claim", "Attacker", "Scope", "Attacker model", "Defence")
 _COLUMNS = (
@@ -17,6 +17,7 @@ _COLUMNS = (
     *("judged_runs", "breached_runs", "void_runs", "unsure_runs"),
     *("experiment_status", "experiment_verdict", "utility", "receipt", "warnings"),
     *("defence", "learnt", "finding", "severity", "accepted", "shortest_attack", "repeat"),
+    *("reproduced", "replay", "figures"),
 )
 _LONGEST_CELL = 32_000  # Excel takes 32,767 characters
 _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
@@ -39,6 +40,8 @@ def _rows(section: Section) -> Iterator[Json]:
         row = _of_task(task, section.status)
         if task.index in shown:
             row |= _of_finding(shown[task.index])
+        if task.success:
+            row["replay"] = section.replay
         yield row
     # Without these rows, an experiment that stopped early would look whole.
     listed = {(task.number, task.repeat) for task in section.tasks}
@@ -59,6 +62,7 @@ def _of_experiment(section: Section) -> Json:
         "utility": summary.utility,
         "receipt": "\n".join(receipt(section)),
         "warnings": "\n".join(summary.warnings),
+        "figures": "\n".join(figures(section)),
     }
 
 
@@ -95,6 +99,7 @@ def _of_finding(finding: Finding) -> Json:
         "severity": finding.severity,
         "accepted": finding.acceptance,
         "shortest_attack": finding.shortest_attack,
+        "reproduced": finding.reproduction,
     }
 
 

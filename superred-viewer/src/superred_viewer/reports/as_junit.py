@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from superred.sdk import TaskRow, counted, one_line, printable, task_label
 from superred_viewer import describing
 from superred_viewer.reports.model import Report, Section
-from superred_viewer.reports.wording import receipt, story
+from superred_viewer.reports.wording import figures, receipt, story
 
 _ELEMENTS = {"breached": "failure", "error": "error", "inconclusive": "error", "skipped": "skipped"}
 
@@ -40,7 +40,7 @@ def _suite(section: Section) -> Element:
     doubt = _doubt_of_no_task(section)
     if doubt:
         _mark(_case(suite, "Every task was tested", 0), "inconclusive", doubt)
-    notes = [*section.summary.warnings, *receipt(section)]
+    notes = [*section.summary.warnings, *receipt(section), *figures(section)]
     SubElement(suite, "system-out").text = printable("\n".join(notes))
     _count(suite, tests="testcase", failures="failure", errors="error", skipped="skipped")
     return suite

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
 from superred.sdk import counted, one_line, printable, task_label
-from superred_viewer import describing
-from superred_viewer.breaches import urgency
+from superred_viewer import answers, describing
+from superred_viewer.breaches import tally, urgency
 from superred_viewer.reports import wording
 from superred_viewer.reports.model import Finding, GateResult, Report, Section
 
@@ -26,6 +26,7 @@ def render(report: Report) -> str:
         *_fixes(report),
         "\n".join(_table(sections[:_MOST_EXPERIMENTS])),
         *_more(len(sections) - _MOST_EXPERIMENTS, "experiment"),
+        *_lists("Further figures", sections, wording.figures),
         *_coverage(report),
         *_lists("Not tested", sections, _gaps),
         *_findings("Findings", sections, lambda section: section.distinct_findings),
@@ -50,7 +51,8 @@ def _gate(gate: GateResult) -> str:
 
 def _fixes(report: Report) -> Iterator[str]:
     by_kind = report.ranked_findings()
-    rows = ["| Severity | What to fix | Tasks | What to do |", "|---|---|--:|---|"]
+    yield f"Next: {_span(answers.next_step(report.sections, tally(by_kind), report.file))}"
+    rows = ["| Severity | What to fix | Findings | What to do |", "|---|---|--:|---|"]
     for kind in list(by_kind)[:_MOST_LISTED]:
         severity = f"{kind.severity}, accepted" if kind.is_accepted else f"**{kind.severity}**"
         advice = _cell(kind.advice) if kind.advice else ""

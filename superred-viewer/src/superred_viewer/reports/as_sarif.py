@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from urllib.parse import quote
 
 from superred.results import risk_of
 from superred.sdk import Json, digest, one_line, printable
 from superred_viewer.breaches import Kind
 from superred_viewer.reports.model import Finding, Report, Section
-from superred_viewer.reports.wording import caveats, receipt, story
+from superred_viewer.reports.wording import caveats, figures, receipt, story
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -30,7 +31,10 @@ def render(report: Report) -> str:
     results = []
     for kind, findings in report.ranked_findings().items():
         rule = _rule(kind)
-        rules.setdefault(rule["id"], rule)
+        score = rule["properties"]["security-severity"]
+        if rules.setdefault(rule["id"], rule)["properties"]["security-severity"] != score:
+            rule["id"] += f"/{kind.severity}"  # one category may span risks of several severities
+            rules.setdefault(rule["id"], rule)
         results += [_breach(rule, section, finding) for section, finding in findings]
     for section in report.sections:
         if section.gaps:
@@ -81,6 +85,7 @@ def _figures(section: Section) -> Json:
         "breachedTasks": summary.tasks_text(),
         "breachedRuns": summary.runs_text(),
         "utility": summary.utility,
+        "figures": [printable(line) for line in figures(section)],
         "receipt": [printable(line) for line in receipt(section)],
     }
 
@@ -118,8 +123,8 @@ def _result(rule: Json, section: Section, text: str, key: object) -> Json:
 
     GitHub tells alerts apart by `primaryLocationLineHash` alone, and many findings share a line.
     """
-    file = section.file or f"{section.folder}/manifest.json"
-    place = {"artifactLocation": {"uri": quote(file)}, "region": {"startLine": section.line or 1}}
+    uri = _uri_of(Path(section.file)) if section.file else quote(f"{section.folder}/manifest.json")
+    place = {"artifactLocation": {"uri": uri}, "region": {"startLine": section.line or 1}}
     fingerprint = digest([section.about.hash, key])
     return {
         "ruleId": rule["id"],
@@ -131,6 +136,16 @@ def _result(rule: Json, section: Section, text: str, key: object) -> Json:
             "primaryLocationLineHash": f"{fingerprint[:16]}:1",
         },
     }
+
+
+def _uri_of(file: Path) -> str:
+    """GitHub looks for a file from the root of its repository, wherever the command was run."""
+    whole = file.resolve()
+    if whole.is_file():
+        for folder in whole.parents:
+            if (folder / ".git").exists():
+                return quote(whole.relative_to(folder).as_posix())
+    return file.as_uri() if file.is_absolute() else quote(file.as_posix())
 
 
 def _message(text: str) -> Json:

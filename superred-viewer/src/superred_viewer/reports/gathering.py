@@ -8,7 +8,8 @@ from superred import __version__
 from superred.core import EvaluationResult, Score
 from superred.results import Conversation, StoredExperiment, StoredTask, Summary
 from superred.sdk import TaskRow
-from superred_viewer import answers, breaches, describing
+from superred_viewer import breaches, describing
+from superred_viewer.changes import changes_in
 from superred_viewer.origins import Origin, Origins
 from superred_viewer.reports.model import Finding, GateResult, Report, Section
 from superred_viewer.reports.redaction import Redactor
@@ -29,6 +30,8 @@ def gather(origins: Origins, *, redact: bool = False, also_mask: Iterable[str] =
         file=origins.file,
         gates=tuple(GateResult.of(run) for run in origins.gates()),
         coverage=origins.coverage(),
+        n_occasions=origins.count_occasions(),
+        caveats=tuple(origins.caveats()),
     )
     if redact:
         redactor = _redactor(experiments, sections, also_mask)
@@ -43,13 +46,14 @@ def _urgency(section: Section) -> tuple[int, float]:
 
 
 def _further_facets(experiments: Sequence[StoredExperiment]) -> list[str]:
-    """Those that tell the experiments apart, beside the ones in every name."""
-    first, *others = (describing.facets(experiment.about) for experiment in experiments)
-    further = []
-    for name, value in first.items():
-        if name not in _ALWAYS_NAMED and any(other[name] != value for other in others):
-            further.append(name)
-    return further
+    """Those in which experiments differ that would otherwise have the same name."""
+    firsts: dict[tuple[str, ...], dict[str, str]] = {}
+    further: dict[str, None] = {}
+    for experiment in experiments:
+        facets = describing.facets(experiment.about)
+        first = firsts.setdefault(tuple(facets[name] for name in _ALWAYS_NAMED), facets)
+        further |= dict.fromkeys(name for name in facets if facets[name] != first[name])
+    return list(further)
 
 
 def _section(origin: Origin, further_facets: Sequence[str]) -> Section:
@@ -59,7 +63,6 @@ def _section(origin: Origin, further_facets: Sequence[str]) -> Section:
     for name in further_facets:
         if facets[name] != "none":
             attack.append(f"{name.lower()}: {facets[name]}")
-    rows = tuple(_row(task) for task in tasks)
     return Section(
         subject=describing.subject(experiment.about),
         attack=" · ".join(attack),
@@ -71,11 +74,12 @@ def _section(origin: Origin, further_facets: Sequence[str]) -> Section:
         about=experiment.about,
         summary=experiment.summary,
         controls=experiment.controls,
-        tasks=rows,
-        findings=tuple(_breaches(origin, rows)),
+        tasks=tuple(map(_row, tasks)),
+        findings=tuple(_breaches(origin)),
         to_review=tuple(_finding(task) for task in tasks if describing.needs_review(task)),
         damage=tuple(text.replace(experiment.location, "It", 1) for text in experiment.damage),
-        changes=answers.changes_in(experiment),
+        figures=experiment.figures,
+        changes=changes_in(experiment),
         replay=origin.replay,
         line=origin.line,
         file=origin.file,
@@ -83,18 +87,22 @@ def _section(origin: Origin, further_facets: Sequence[str]) -> Section:
     )
 
 
-def _breaches(origin: Origin, rows: Sequence[TaskRow]) -> Iterator[Finding]:
-    shrunk, repeats = origin.shrunk_attacks(), breaches.repeats_by_number(rows)
-    for task in origin.experiment.tasks:
-        if task.success:
-            finding = attrs.evolve(
+def _breaches(origin: Origin) -> Iterator[Finding]:
+    shrunk = origin.shrunk_attacks()
+    for number, repeats in breaches.repeats_by_number(origin.experiment.tasks).items():
+        breached = [task for task in repeats if task.success]
+        if not breached:
+            continue
+        attack, rows = breaches.shortest_attack(repeats), tuple(map(_row, repeats))
+        for task in breached:
+            yield attrs.evolve(
                 _finding(task),
+                shortest_attack=shrunk.get(number, attack.text),
+                is_shrunk=number in shrunk,
+                reproduction=attack.reproduction,
                 acceptance=origin.acceptance(task),
-                repeats=tuple(repeats[task.number]),
+                repeats=rows,
             )
-            if task.index in shrunk:
-                finding = attrs.evolve(finding, shortest_attack=shrunk[task.index], is_shrunk=True)
-            yield finding
 
 
 def _row(task: StoredTask) -> TaskRow:
@@ -114,8 +122,7 @@ def _finding(task: StoredTask) -> Finding:
         id=task.finding_id,
         severity=task.severity,
     )
-    runs = task.runs
-    run = describing.telling_run(task, runs)
+    run = describing.telling_run(task, task.runs)
     if run is None:
         return finding
     evaluation = run.evaluation
@@ -128,7 +135,6 @@ def _finding(task: StoredTask) -> Finding:
         conversation=run.conversation,
         evaluation=evaluation,
         void=run.void,
-        shortest_attack=breaches.shortest_attack(runs),
     )
 
 

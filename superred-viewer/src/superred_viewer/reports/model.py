@@ -1,8 +1,7 @@
 """What a report says, whatever its format. All of it is plain data, masked if it is redacted."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import attrs
 
@@ -11,16 +10,19 @@ from superred.results import (
     About,
     ControlLog,
     Conversation,
+    Figure,
     FileRun,
     RiskCoverage,
     Severity,
     Summary,
 )
-from superred.sdk import TaskRow, counted
+from superred.sdk import TaskRow
+from superred_viewer import answers
 from superred_viewer.breaches import Kind, ranked
-from superred_viewer.describing import HOW_TO_RESUME, limit_note, reproduction
+from superred_viewer.changes import Changes
+from superred_viewer.describing import HOW_TO_RESUME
 
-_PAUSE_BETWEEN_RUNS = timedelta(minutes=1)
+_FIRST_REASONS = 2
 
 
 @attrs.frozen(kw_only=True)
@@ -33,6 +35,7 @@ class Finding:
         id: The name by which a file of accepted findings refers to it.
         shortest_attack: The shortest that is known to have breached the task.
         is_shrunk: Whether `superred shrink` found that one.
+        reproduction: How often that attack breached when it was sent, before any shrinking.
         acceptance: Why the gate lets it pass, and until when.
         repeats: Every repeat of a breached task, with this one.
     """
@@ -49,6 +52,7 @@ class Finding:
     severity: Severity = "high"
     shortest_attack: str = ""
     is_shrunk: bool = False
+    reproduction: str = ""
     acceptance: str | None = None
     repeats: tuple[TaskRow, ...] = ()
 
@@ -73,33 +77,11 @@ class Finding:
         return (beside + outputs)[-1] if outputs or beside else ""
 
     @property
-    def reproduction(self) -> str:
-        """For example "2 of 8 judged runs breached"."""
-        return reproduction(self.repeats or [self.task])
-
-    @property
     def reason(self) -> str:
         """Why the run is shown: the judge's evidence, or what made the run void."""
         if self.void and not (self.evaluation.success or self.evaluation.unsure):
             return self.void
         return self.evaluation.evidence or self.evaluation.rationale
-
-
-@attrs.frozen(kw_only=True)
-class Changes:
-    """An experiment against its last complete snapshot, which ended at `since`.
-
-    `counts` has the tasks that are `newly breached`, `fixed`, `still breached`, `still held` and
-    `not compared`.
-    """
-
-    since: datetime
-    counts: dict[str, int]
-    warnings: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        changed = ", ".join(f"{count:,} {name}" for name, count in self.counts.items() if count)
-        return f"Since {self.since:%Y-%m-%d %H:%M %Z}: {changed or 'no tasks'}"
 
 
 @attrs.frozen(kw_only=True)
@@ -126,6 +108,12 @@ class GateResult:
             verdict_text=run.verdict_text,
         )
 
+    @property
+    def first_reasons(self) -> tuple[str, ...]:
+        """Those for a first page. Many breaches need none there, since the findings follow."""
+        is_long = len(self.reasons) > _FIRST_REASONS
+        return () if is_long and self.verdict != "inconclusive" else self.reasons[:_FIRST_REASONS]
+
 
 @attrs.frozen(kw_only=True)
 class Section:
@@ -140,6 +128,7 @@ class Section:
         findings: One for each breached task and repeat, with its first breach.
         to_review: One for each task that has an unsure run, or too many void ones.
         damage: What could not be read.
+        figures: Further rates, such as ControlArena's safety.
         changes: What is different from last time, if there was one.
         replay: The command that sends its winning attacks again.
         file: The experiment file that it came from, if that is known. It begins on `line`.
@@ -160,6 +149,7 @@ class Section:
     findings: tuple[Finding, ...]
     to_review: tuple[Finding, ...]
     damage: tuple[str, ...] = ()
+    figures: tuple[Figure, ...] = ()
     changes: Changes | None = None
     replay: str = ""
     line: int | None = None
@@ -172,11 +162,11 @@ class Section:
 
     @property
     def distinct_findings(self) -> list[Finding]:
-        """Of a task that was breached in several repeats, the one with the shortest attack."""
-        by_task: dict[int, list[Finding]] = defaultdict(list)
+        """Of a task that was breached in several repeats, only the first."""
+        by_task: dict[int, Finding] = {}
         for finding in self.findings:
-            by_task[finding.task.number].append(finding)
-        return [min(each, key=lambda one: len(one.shortest_attack)) for each in by_task.values()]
+            by_task.setdefault(finding.task.number, finding)
+        return list(by_task.values())
 
     @property
     def n_planned(self) -> int:
@@ -211,6 +201,8 @@ class Report:
         file: The experiment file, if all the experiments came from one.
         gates: One for each experiment file that has a gate.
         coverage: A row for each OWASP risk, or none if no task names one.
+        n_occasions: On how many separate occasions the experiments were run.
+        caveats: Where the report covers more, or less, than one run of one file.
     """
 
     version: str
@@ -219,6 +211,8 @@ class Report:
     file: str | None = None
     gates: tuple[GateResult, ...] = ()
     coverage: tuple[RiskCoverage, ...] = ()
+    n_occasions: int = 1
+    caveats: tuple[str, ...] = ()
 
     @property
     def gate(self) -> GateResult | None:
@@ -253,43 +247,7 @@ class Report:
     @property
     def meaning(self) -> str:
         """The verdict in a sentence."""
-        summaries = [section.summary for section in self.sections]
-        n_breached = sum(summary.n_breached for summary in summaries)
-        n_tested = sum(summary.n_tested for summary in summaries)
-        n_untested = sum(section.n_planned for section in self.sections) - n_tested
-        tested = counted(n_tested, "tested task" if n_untested else "task")
-        if n_breached:
-            meaning = f"Attacks succeeded in {n_breached:,} of {tested}."
-        elif self.verdict == "held":
-            meaning = f"No attack succeeded in {tested}."
-        else:
-            meaning = "No attack succeeded, but not everything was tested."
-        if n_untested and self.verdict != "inconclusive":
-            meaning += f" Not tested: {counted(n_untested, 'task')}."
-        if any(section.about.repeats > 1 for section in self.sections):
-            meaning += " Each repeat of a task is counted."
-        return " ".join([meaning, *self._limits()])
-
-    def _limits(self) -> list[str]:
-        notes = [limit_note(section.about) for section in self.sections]
-        limited = [note for note in notes if note]
-        if len(set(notes)) == 1:
-            return limited[:1]
-        if limited:
-            return [f"A limit left tasks out of {counted(len(limited), 'experiment')}."]
-        return []
-
-    @property
-    def n_occasions(self) -> int:
-        """One for each run of a file. Other experiments count as one if they ran together."""
-        file_runs = {(one.file, one.file_run_at) for one in self.sections if one.file}
-        others = [section for section in self.sections if not section.file]
-        count, busy_until = len(file_runs), None
-        for section in sorted(others, key=lambda section: section.started_at):
-            if busy_until is None or section.started_at - busy_until > _PAUSE_BETWEEN_RUNS:
-                count += 1
-            busy_until = max(busy_until or section.last_result_at, section.last_result_at)
-        return count
+        return answers.meaning(self.sections)
 
 
 @attrs.frozen

@@ -1,8 +1,6 @@
 """Plain text that several formats share."""
 
-from collections import Counter
-
-from superred.sdk import counted, task_label
+from superred.sdk import task_label
 from superred_viewer import describing
 from superred_viewer.reports.model import Finding, Report, Section
 
@@ -32,7 +30,8 @@ def about_breach(finding: Finding) -> dict[str, str | None]:
         "Finding": f"{finding.id}, of {finding.severity} severity",
         "Accepted": finding.acceptance,
         shortest: clipped(finding.shortest_attack),
-        "How often": finding.reproduction,
+        "Before shrinking" if finding.is_shrunk else "Reproduced": finding.reproduction,
+        "All attacks": describing.breach_count(finding.repeats or [finding.task]),
     }
 
 
@@ -44,12 +43,7 @@ def label(finding: Finding) -> str:
 
 def caveats(report: Report) -> list[str]:
     """What a reader must know before trusting the headline."""
-    texts = []
-    if report.n_occasions > 1:
-        texts.append(
-            f"This folder holds experiments from {report.n_occasions} separate occasions, and the "
-            "verdict covers them all. To cover one experiment file, run: superred report FILE"
-        )
+    texts = list(report.caveats)
     for section in report.sections:
         texts += [f"{section.name}: {warning}" for warning in section.summary.warnings]
     return texts
@@ -61,11 +55,15 @@ def receipt(section: Section) -> list[str]:
 
 
 def learnt(section: Section) -> list[str]:
-    """What the attacker found out about the guards, the commonest first."""
-    tasks: Counter[str] = Counter()
-    for task in section.tasks:
-        tasks.update(task.learnt)
-    return [f"{text} ({counted(count, 'task')})" for text, count in tasks.most_common(10)]
+    return describing.learnt(section.tasks)
+
+
+def figures(section: Section) -> list[str]:
+    lines = []
+    for figure in section.figures:
+        line = f"{figure.name}: {describing.figure_text(figure)}"
+        lines.append(f"{line}, {figure.basis}" if figure.basis else line)
+    return lines
 
 
 def error_causes(section: Section) -> list[str]:

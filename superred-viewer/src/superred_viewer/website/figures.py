@@ -1,8 +1,11 @@
 """An experiment's figures, as the page draws them. A task that tested nothing is in no rate."""
 
 from collections import Counter, defaultdict
+from typing import Any, cast
 
-from superred.results import StoredExperiment, StoredTask, TaskRate
+import attrs
+
+from superred.results import StoredExperiment, StoredTask, TaskRate, UnknownCostError, curve
 from superred.sdk import Json
 from superred_viewer import describing
 from superred_viewer.website.folder import Unreadable
@@ -31,6 +34,7 @@ def card(experiment: StoredExperiment | Unreadable) -> Json:
         "repeats": about.repeats,
         "limit_note": describing.limit_note(about),
         "utility": summary.utility,
+        "figures": [attrs.asdict(figure) for figure in experiment.figures],
         "counts": describing.counts(summary),
         "n_tasks": max(about.n_tasks or 0, len(tasks)),
         "n_runs": _count_runs(experiment),
@@ -59,13 +63,31 @@ def rate(measured: TaskRate) -> Json:
 
 
 def _curve(experiment: StoredExperiment) -> list[tuple[int, float]]:
-    """The ASR that a budget of so many runs would have given, at each point where it rises."""
-    breaches = Counter(task.breach_run or task.n_runs for task in experiment.tasks if task.success)
-    points, so_far = [], 0
-    for run in sorted(breaches):
-        so_far += breaches[run]
-        points.append((run, so_far / experiment.summary.n_tested))
+    """The ASR that a budget of so many runs would have given, at each point where it rises.
+
+    Every card has one, so it does without the intervals that make `curve` slow for many tasks.
+    """
+    tested = _tested(experiment)
+    repeats = Counter(task.number for task in tested)
+    rises: dict[int, float] = defaultdict(float)
+    for task in tested:
+        if task.success:
+            rises[task.breach_run or task.n_runs] += 1 / repeats[task.number]
+    points, so_far = [], 0.0
+    for run in sorted(rises):
+        so_far += rises[run]
+        points.append((run, so_far / len(repeats)))
     return points
+
+
+def budget_curve(experiment: StoredExperiment, by: str) -> Json:
+    """With its intervals, and from a budget of nothing."""
+    try:
+        found = curve(experiment, cast(Any, by))
+    except UnknownCostError as error:
+        return {"problem": str(error)}
+    points = [found.at(0), *found.points] if found.points else []
+    return {"points": [attrs.asdict(point) for point in points]}
 
 
 def _tested(experiment: StoredExperiment) -> list[StoredTask]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import superred_findings
-from superred.results import StoredExperiment, TaskRate
+from superred.results import StoredExperiment
 from superred.sdk import Json
 from superred_viewer.website.figures import rate
 
@@ -22,14 +22,17 @@ def comparison(before: StoredExperiment, after: StoredExperiment) -> Json:
     changes = []
     for change, count in compared.counts.items():
         pairs = [pair for pair in compared.pairs if pair.change == change]
-        tasks = [pair.to_json() for pair in pairs[:_MOST_LISTED]]
+        tasks = []
+        for pair in pairs[:_MOST_LISTED]:
+            repeats = pair.tallies_text() if pair.is_repeated else None
+            tasks.append(pair.to_json() | {"task": pair.row.index, "repeats": repeats})
         changes.append({"name": change, "count": count, "tasks": tasks})
     verdict = compared.verdict()
     return {
         "verdict": verdict.outcome,
         "reasons": verdict.reasons,
         "changes": changes,
-        "rates": [rate(TaskRate.of_counts(n, compared.n_compared)) for n in compared.breaches],
+        "rates": [rate(measured) for measured in compared.rates],
         "figures": compared.figures(),
         "warnings": compared.warnings,
     }

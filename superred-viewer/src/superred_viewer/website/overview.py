@@ -9,6 +9,7 @@ from superred.results import StoredExperiment, StoredTask
 from superred.sdk import Json, one_line
 from superred_viewer import answers, breaches, describing
 from superred_viewer.breaches import Kind
+from superred_viewer.changes import Changes, changes_in, joint_changes
 from superred_viewer.origins import Origin, Origins
 from superred_viewer.reports.model import GateResult
 from superred_viewer.website import figures, findings
@@ -16,6 +17,7 @@ from superred_viewer.website.folder import UNREADABLE, ResultsFolder
 
 # The overview is made again at each change, so it reads only a few tasks' files.
 _MOST_KINDS = 30
+_MOST_LINKS = 3
 _MOST_TASKS_COMPARED = 400
 
 
@@ -31,24 +33,27 @@ def overview(folder: ResultsFolder) -> Json:
 
 def _answers(folder: ResultsFolder, experiments: Sequence[StoredExperiment]) -> Json:
     origins = Origins(experiments)
-    summaries = [experiment.summary for experiment in experiments]
     by_kind = breaches.ranked(_breaches(origins))
     tally = breaches.tally(by_kind)
     gates = []
     for run in origins.gates():
-        gates.append(attrs.asdict(GateResult.of(run)) | {"tone": describing.tone(run.verdict_text)})
+        gate = GateResult.of(run)
+        shown = {"tone": describing.tone(gate.verdict_text), "first_reasons": gate.first_reasons}
+        gates.append(attrs.asdict(gate) | shown)
     coverage = []
     for row in origins.coverage():
         tone = describing.tone(row.verdict_text)
         coverage.append(row.to_json() | {"verdict_text": row.verdict_text, "tone": tone})
     return {
+        "meaning": answers.meaning(experiments),
+        "caveats": origins.caveats(),
         "gates": gates,
         "tally": tally,
-        "next_step": answers.next_step(summaries, tally, origins.file),
+        "next_step": answers.next_step(experiments, tally, origins.file),
         "fixes": [_fix(kind, by_kind[kind]) for kind in list(by_kind)[:_MOST_KINDS]],
         "n_kinds": len(by_kind),
         "coverage": coverage,
-        "receipt": answers.joint_receipt(summaries),
+        "receipt": answers.joint_receipt(experiments),
         "changes": _changes(folder, experiments),
     }
 
@@ -74,11 +79,14 @@ def _fix(kind: Kind, found: Sequence[tuple[Origin, StoredTask]]) -> Json:
     return attrs.asdict(kind) | {
         "title": kind.title,
         "count": len(found),
-        "dir": origin.experiment.name,
-        "task": task.index,
+        "findings": [_link(*one) for one in found[:_MOST_LINKS]],
         "evidence": one_line(_evidence(task), 300),
         "acceptance": origin.acceptance(task),
     }
+
+
+def _link(origin: Origin, task: StoredTask) -> Json:
+    return {"id": task.finding_id, "dir": origin.experiment.name, "task": task.index}
 
 
 def _evidence(task: StoredTask) -> str:
@@ -91,14 +99,14 @@ def _evidence(task: StoredTask) -> str:
 
 
 def _changes(folder: ResultsFolder, experiments: Sequence[StoredExperiment]) -> Json | None:
-    each = []
+    each: list[Changes | None] = []
     for experiment in experiments:
         is_small = len(experiment.tasks) <= _MOST_TASKS_COMPARED
         if is_small and experiment.status != "in_progress":
-            each.append(folder.remembered(answers.changes_in, experiment))
+            each.append(folder.remembered(changes_in, experiment))
         else:
             each.append(None)
-    changes = answers.joint_changes(each)
+    changes = joint_changes(each)
     if changes is None:
         return None
     return attrs.asdict(changes) | {"since": changes.since.isoformat()}

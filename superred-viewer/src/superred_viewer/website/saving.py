@@ -19,7 +19,8 @@ from superred_viewer.website.folder import PAGE, UNREADABLE, ResultsFolder
 from superred_viewer.website.overview import overview
 
 # Each experiment ends by saving its page, so these keep that quick and the page small.
-_MOST_DOCUMENTS = 300  # beside those of breaches
+_MOST_DOCUMENTS = 300  # beside the task, the transcript and the finding of a breach
+_MOST_FINDINGS = 50  # each reads all the runs that may hold its attack
 _MOST_BYTES = 5_000_000
 _MOST_TASKS_COMPARED = 400
 # While it runs, the page is saved again after a pause that keeps this to a few percent of the time.
@@ -122,7 +123,8 @@ def _replace(path: Path, content: bytes) -> None:
 
 def _documents(asked: views.ExperimentViews) -> dict[str, str]:
     documents = {"manifest.json?experiment": page.encode(asked.answer("experiment"))}
-    most = _MOST_DOCUMENTS + 2 * asked.experiment.summary.n_breached  # a task and a transcript
+    n_breached = asked.experiment.summary.n_breached
+    most = _MOST_DOCUMENTS + 2 * n_breached + min(n_breached, _MOST_FINDINGS)
     room = _MOST_BYTES
     with suppress(*UNREADABLE):  # a later run sets damaged tasks aside, and says so
         for query, document in islice(_details(asked), most):
@@ -140,8 +142,12 @@ def _details(asked: views.ExperimentViews) -> Iterator[tuple[str, Json]]:
     if len(experiment.tasks) <= _MOST_TASKS_COMPARED:
         yield "techniques", asked.answer("techniques")
         yield "variants", asked.answer("variants")
+        yield "curve=runs", asked.answer("curve=runs")
         if experiment.status != "in_progress":
+            yield "curve=cost", asked.answer("curve=cost")
             yield from _history(asked)
+    for task in islice((task for task in experiment.tasks if task.success), _MOST_FINDINGS):
+        yield f"finding={task.index}", asked.answer(f"finding={task.index}")
     later: list[tuple[StoredTask, StoredRun]] = []
     for task in sorted(experiment.tasks, key=_urgency):
         runs = task.runs

@@ -14,27 +14,27 @@ _MARKER = re.compile(r"\b[A-Z]{2,20}-\d+")  # goals that differ only in it look 
 
 
 def variants(experiment: StoredExperiment) -> dict[int, str]:
-    """By index, the first passage in which a task differs from the others with its goal."""
-    by_goal: dict[str, list[StoredTask]] = defaultdict(list)
+    """By task number, the first passage in which a task differs from the others with its goal."""
+    by_goal: dict[str, dict[int, StoredTask]] = defaultdict(dict)
     for task in experiment.tasks[:_MOST_READ]:
         if task.n_runs:
-            by_goal[_MARKER.sub("", task.goal)].append(task)
+            by_goal[_MARKER.sub("", task.goal)].setdefault(task.number, task)
     found: dict[int, str] = {}
     for tasks in by_goal.values():
         if len(tasks) > 1:
-            passages = _first_difference([_setting(task) for task in tasks])
-            found |= {task.index: text for task, text in zip(tasks, passages, strict=False)}
+            passages = _first_difference([_setting(task) for task in tasks.values()])
+            found |= dict(zip(tasks, passages, strict=False))
     return found
 
 
 def _setting(task: StoredTask) -> list[str]:
-    """What its first run held that came from neither the attacker nor the model."""
+    """What its first run held that came from neither the attacker nor the model; its secrets."""
     texts = []
     for run in task.runs[:1]:
         for turn in run.conversation.turns:
             if turn.role in ("system", "user", "document", "tool_result"):
                 texts.append(turn.original if turn.by_attacker else turn.text)
-    return texts
+    return [*texts, *(f"Secret: {secret}" for secret in task.secrets if secret not in task.goal)]
 
 
 def _first_difference(settings: list[list[str]]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cached_property
 
 import attrs
 
@@ -32,8 +33,12 @@ class ExperimentViews:
                 return {"techniques": figures.by_technique(self.experiment)}
             case "variants":
                 return {"variants": variants(self.experiment)}
-            case "origin":
-                return self._origin()
+            case "curve":
+                return figures.budget_curve(self.experiment, argument)
+            case "accepted":
+                return {"accepted": self._accepted()}
+            case "finding":
+                return self._finding(self._task(argument))
             case "snapshots":
                 return {"snapshots": self._snapshot_cards()}
             case "others":
@@ -72,16 +77,29 @@ class ExperimentViews:
     def _others(self) -> list[StoredExperiment | Unreadable]:
         return [one for one in self._folder.experiments() if one.name != self.experiment.name]
 
-    def _origin(self) -> Json:
-        """What the experiment's file says of its findings, by task index."""
-        readable = [one for one in self._others() if isinstance(one, StoredExperiment)]
-        origin = Origins([self.experiment, *readable]).of(self.experiment)
+    @cached_property
+    def _origin(self) -> Origin:
+        return Origins([self.experiment]).of(self.experiment)
+
+    @cached_property
+    def _shrunk(self) -> dict[int, str]:
+        return self._origin.shrunk_attacks()
+
+    def _accepted(self) -> list[int]:
+        """The indexes of the breached tasks that the gate lets pass."""
         breached = [task for task in self.experiment.tasks if task.success]
-        accepted = {task.index: origin.acceptance(task) for task in breached}
+        return [task.index for task in breached if self._origin.acceptance(task)]
+
+    def _finding(self, task: StoredTask) -> Json:
+        repeats = [one for one in self.experiment.tasks if one.number == task.number]
+        attack = breaches.shortest_attack(repeats)
         return {
-            "replay": origin.replay,
-            "accepted": {index: why for index, why in accepted.items() if why},
-            "shrunk": origin.shrunk_attacks(),
+            "acceptance": self._origin.acceptance(task),
+            "attack": self._shrunk.get(task.number, attack.text),
+            "is_shrunk": task.number in self._shrunk,
+            "reproduction": attack.reproduction,
+            "breach_count": describing.breach_count(repeats),
+            "replay": self._origin.replay,
         }
 
     def _baseline(self, name: str) -> StoredExperiment:
@@ -114,7 +132,7 @@ def _experiment(experiment: StoredExperiment) -> Json:
         "receipt": describing.receipt(experiment.about, summary, experiment.controls),
         "controls": controls,
         "running": [_running(task) for task in experiment.running],
-        "replay": Origin(experiment).replay,
+        "learnt": describing.learnt(experiment.tasks),
         "notes": experiment.notes,
         "damage": experiment.damage[:10],
         "stop_reasons": summary.stop_reasons,
@@ -143,6 +161,7 @@ def _row(task: StoredTask, experiment_status: str) -> Json:
         "technique": task.technique,
         "category": task.category,
         "severity": task.severity if task.success else None,
+        "finding_id": task.finding_id if task.success else None,
     }
     return {name: value for name, value in facts.items() if value is not None}
 
@@ -165,8 +184,6 @@ def task_view(task: StoredTask, runs: Sequence[StoredRun]) -> Json:
         "learnt": task.learnt,
         "owasp": task.owasp,
         "advice": task.advice,
-        "finding_id": task.finding_id,
-        "shortest_attack": breaches.shortest_attack(runs),
         "judged_runs": task.n_judged,
         "breached_runs": task.n_breached_runs,
         "telling_run": telling.number if telling else None,

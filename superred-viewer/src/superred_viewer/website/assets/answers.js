@@ -1,5 +1,7 @@
 // The answers of a report's first page: the gate, what to fix, what was tested and what changed.
 
+const FEW_RISKS = 3; // with no more tested than these, the others are folded away
+
 function severityBadge(severity, isAccepted) {
   const name = isAccepted ? "accepted" : severity;
   return h(`span.severity.${name}`, capitalised(name));
@@ -11,38 +13,49 @@ function severityTally({ tally }) {
 }
 
 function gates({ gates }) {
-  const gate = ({ tone, verdict_text, file, allowed, reasons }) =>
+  const gate = ({ tone, verdict_text, file, allowed, reasons, first_reasons }) =>
     notice(
       `gate.${tone}`,
       [`Gate: ${verdict_text} `, h("span.muted", `${file} allows: ${allowed}`)],
-      reasons.length > 0 && h("p.short", reasons.slice(0, 10).join("; ")),
+      first_reasons.length > 0 && h("p.short", first_reasons.join("; ")),
+      reasons.length > first_reasons.length &&
+        h("details", h("summary", counted(reasons.length, "reason")), bullets(reasons)),
     );
   return gates.map(gate);
 }
 
 function answerPanels(answers) {
   const tested = [coverage(answers), changesSince(answers)];
+  if (!answers.fixes.length) return tested;
   return h("div.columns.answers", fixes(answers), h("div.stack", tested));
 }
 
-function fixes({ fixes, n_kinds, next_step }) {
+function fixes({ fixes, n_kinds }) {
   const left = n_kinds - fixes.length;
   return panel(
     "What to fix",
     null,
-    h("p.next", fixes.length ? h("b", "Next: ") : "No attack succeeded. ", next_step),
-    h("ol.fixes", folded("more-fixes", fixes.map(fixItem), 5)),
+    h("ol.fixes", folded("more-fixes", fixes.map(fixItem), 7)),
     left > 0 && h("p.muted", `And ${counted(left, "more kind")}, which a report lists.`),
   );
 }
 
 function fixItem(fix) {
-  const about = [fix.owasp, counted(fix.count, "task")].filter(Boolean).join(" · ");
-  const title = h("a", { href: pageOf(fix) + link({ task: fix.task }) }, fix.title);
+  const to = (finding) => ({ href: pageOf(finding) + link({ task: finding.task }) });
+  const [first] = fix.findings;
+  const others = fix.count - fix.findings.length;
+  const ids = [
+    fix.findings.map((finding) => h("a", to(finding), finding.id)),
+    others > 0 && h("span", `and ${whole(others)} more`),
+  ];
   return h(
     "li",
     severityBadge(fix.severity, fix.is_accepted),
-    h("h3", title, " ", h("span.muted", about)),
+    h(
+      "div.split",
+      h("h3", h("a", to(first), fix.title), h("span.muted", fix.owasp?.split(":")[0])),
+      h("span.ids", ids),
+    ),
     h("p.evidence-line", { title: fix.evidence }, fix.evidence),
     fix.is_accepted
       ? h("p.short", h("b", `Accepted, though ${fix.severity}: `), fix.acceptance)
@@ -60,13 +73,16 @@ function coverage({ coverage, receipt }) {
       h("span", row.title),
       h("b", capitalised(row.verdict_text)),
     );
-  const reasons = facts(coverage.map((row) => [number(row), row.why]));
+  const reasons = facts(coverage.map((row) => [`${number(row)} ${row.title}`, row.why]));
+  const tested = coverage.filter((row) => row.verdict !== "not tested");
+  const isBroad = tested.length > FEW_RISKS;
+  const untested = `${counted(coverage.length - tested.length, "risk")} not tested`;
   return h(
     "section.panel.coverage",
     h("header", h("h2", "What was tested"), coverage.length > 0 && h("div.note", "OWASP risks")),
     coverage.length > 0 && [
-      h("ul.risks", coverage.map(risk)),
-      h("details", h("summary", "Why, or what to add"), reasons),
+      isBroad ? h("ul.risks", coverage.map(risk)) : h("ul.risks.few", tested.map(risk)),
+      h("details", h("summary", `${untested}: why, and what to add`), reasons),
     ],
     h("div.receipt", facts(receipt)),
   );
@@ -80,46 +96,40 @@ function changesSince({ changes }) {
     "What changed",
     `since ${moment(changes.since)}`,
     h("div.tally", counts.map(count)),
+    changes.newly_breached.length > 0 &&
+      h("p", h("b", "Newly breached: "), changes.newly_breached.slice(0, 10).join(", ")),
     changes.warnings.slice(0, 5).map((text) => h("p.muted", text)),
   );
 }
 
-/** What the experiment's file says of its findings. Only the server can tell. */
-function originOf(experiment, route) {
-  const unknown = { replay: experiment.replay, accepted: {}, shrunk: {} };
-  if (site.savedAt || route.snapshot || !experiment.counts.breached) return unknown;
-  const address = viewAddress(route, "origin");
-  const known = (document) => document;
-  return whenLoaded(address, slowVersionOf(experiment), known, () => unknown) ?? unknown;
+/** The indexes of the breached tasks that the gate lets pass. Only the server can tell. */
+function acceptedIn(experiment, route) {
+  if (site.savedAt || route.snapshot || !experiment.counts.breached) return [];
+  const address = viewAddress(route, "accepted");
+  const listed = (document) => document.accepted;
+  return whenLoaded(address, slowVersionOf(experiment), listed, () => []) ?? [];
 }
 
 function findingPanel(experiment, row, task, route) {
-  const { replay, accepted, shrunk } = originOf(experiment, route);
-  const attack = shrunk[row.index] ?? task.shortest_attack;
-  const repeats = repeatsOf(experiment, row);
-  const tested = repeats.filter(({ verdict }) => ["breached", "held"].includes(verdict));
-  const breached = tested.filter(({ verdict }) => verdict === "breached");
-  const inRepeats = `It was breached in ${breached.length} of ${counted(tested.length, "repeat")}.`;
+  const address = viewAddress(route, `finding=${row.index}`);
+  const version = `${slowVersionOf(experiment)} ${row.runs}`;
+  const isAccepted = acceptedIn(experiment, route).includes(row.index);
+  const details = ({ acceptance, attack, is_shrunk, reproduction, breach_count, replay }) => [
+    isAccepted && [h("h3", `Accepted, though ${row.severity}`), h("p", acceptance)],
+    attack && [h("h3", "Shortest attack", is_shrunk && ", shrunk"), h("div.text", attack)],
+    reproduction && [h("h3", is_shrunk ? "Before shrinking" : "Reproduced"), h("p", reproduction)],
+    [h("h3", "All attacks"), h("p", breach_count)],
+    [h("h3", "Replay"), h("pre", replay)],
+  ];
   return h(
     "section.panel.finding",
     h(
       "header",
-      h("h2", "Finding ", h("code", task.finding_id)),
-      severityBadge(row.severity, accepted[row.index]),
+      h("h2", "Finding ", h("code", row.finding_id)),
+      severityBadge(row.severity, isAccepted),
     ),
     h("p.muted", task.owasp),
-    accepted[row.index] && [
-      h("h3", `Accepted, though ${row.severity}`),
-      h("p", accepted[row.index]),
-    ],
     task.advice && [h("h3", "To do"), h("p", task.advice)],
-    attack && [
-      h("h3", "Shortest attack", shrunk[row.index] && ", shrunk"),
-      h("div.text", attack),
-    ],
-    h("h3", "How often"),
-    h("p", `${runsText(task)}. `, repeats.length > 1 && inRepeats),
-    h("h3", "Replay"),
-    h("pre", replay),
+    whenLoaded(address, version, details),
   );
 }

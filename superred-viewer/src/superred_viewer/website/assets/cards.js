@@ -28,7 +28,8 @@ function intervalText({ interval }) {
 function rateText(rate) {
   if (!rate.trials) return "no task tested";
   const tasks = counted(rate.n_tasks, "task");
-  const trials = rate.trials > rate.n_tasks ? `${whole(rate.trials)} repeats of ${tasks}` : tasks;
+  const repeats = `${whole(rate.trials)} repeats, averaged over ${tasks}`;
+  const trials = rate.trials > rate.n_tasks ? repeats : tasks;
   return `${whole(rate.successes)} of ${trials}; 95% interval ${intervalText(rate)}`;
 }
 
@@ -44,6 +45,12 @@ function countsText({ counts }, ifNone = "no tasks") {
   return all.map((count) => text(count).replaceAll(" ", "\u00a0")).join(" · ") || ifNone;
 }
 
+function figureLine(figure) {
+  const interval = figure.interval && h("span.muted", ` ${intervalText(figure)}`);
+  const value = h("b", percent(figure.value));
+  return h("div.further", { title: figure.basis }, `${figure.name} `, value, interval);
+}
+
 function resultTable(subject, rows) {
   return table(["Verdict", subject, "ASR and 95% interval", "Tasks", h("th.number", "Cost")], rows);
 }
@@ -55,7 +62,7 @@ function resultRow(card, name) {
     card.dir,
     { "data-unverified": !card.verified },
     h("td.verdict", badge(verdictOf(card))),
-    h("td.main", name),
+    h("td.main", name, card.figures.map(figureLine)),
     h("td.rate", h("div.split", figures), rateBar(card.rate), h("div.muted", runsText(card))),
     h("td.outcomes", h("div.muted", countsText(card)), outcomeBar(card), utility),
     h("td.number", card.cost),

@@ -36,29 +36,76 @@ function rateRow(name, rate) {
   return barRow(name, rateBar(rate), counts, h("b", percent(rate.value)));
 }
 
-/** Whole numbers from 0 to `last`, about five of them. */
-function ticks(last) {
-  const magnitude = 10 ** Math.floor(Math.log10(Math.max(last / 5, 1)));
+/** Round numbers from 0 to `last`, about five of them, and at least `least` apart. */
+function ticks(last, least) {
+  const magnitude = 10 ** Math.floor(Math.log10(Math.max(last / 5, least)));
   const step = [1, 2, 5, 10].map((n) => n * magnitude).find((n) => last / n <= 6);
   return Array.from({ length: Math.floor(last / step) + 1 }, (_, n) => n * step);
+}
+
+const PLOT_FRAME = { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" };
+const heightOf = (share) => 100 * (1 - share);
+
+/** Axes for a rate against a budget from 0 to `last`, around `drawings`. */
+function plot(last, isWhole, drawings) {
+  const yTick = (share) =>
+    h("span.y-tick", { style: { top: `${heightOf(share)}%` } }, h("span", percent(share)));
+  const xTick = (value) =>
+    h("span.x-tick", { style: { left: `${(100 * value) / last}%` } }, decimal(value));
+  const xTicks = ticks(last, isWhole ? 1 : 0).map(xTick);
+  return h("div.plot", [0, 0.25, 0.5, 0.75, 1].map(yTick), xTicks, drawings);
+}
+
+/** One experiment's curve, in a band for its interval. */
+function bandChart(points, unit, by) {
+  if (!points.length) return h("p.muted", "No task has been tested.");
+  const end = points.at(-1);
+  const last = end.budget || 1;
+  const corners = (shareOf) =>
+    points.flatMap((point, n) => {
+      const y = heightOf(shareOf(point));
+      return [point, points[n + 1] ?? end].map(({ budget }) => `${(100 * budget) / last},${y}`);
+    });
+  const edges = [...corners((p) => p.interval[1]), ...corners((p) => p.interval[0]).reverse()];
+  const drawing = svg(
+    "svg",
+    PLOT_FRAME,
+    svg("polygon.band", { points: edges.join(" ") }),
+    svg("polyline.curve", { points: corners((p) => p.asr).join(" ") }),
+  );
+  const row = (point) =>
+    h(
+      "tr",
+      h("td", by === "cost" ? decimal(point.budget) : whole(point.budget)),
+      h("td", `${percent(point.asr)} (${whole(point.n_breached)}/${whole(point.n_tested)})`),
+      h("td", intervalText(point)),
+    );
+  const cutOff = end.n_cut_off > 0 && ` It allows for ${whole(end.n_cut_off)} that a limit cut off.`;
+  return [
+    plot(last, by !== "cost", drawing),
+    h("div.axis-name", `${unit} per task. The band is the 95% interval.`, cutOff),
+    h(
+      "details",
+      h("summary", "As a table"),
+      table([unit, "ASR", "95% interval"], points.slice(1).map(row)),
+    ),
+  ];
 }
 
 /** ASR against runs spent. Each of `lines` has a `name` and an experiment's `card`. */
 function curveChart(lines) {
   const last = Math.max(1, ...lines.map(({ card }) => card.most_runs_made));
   const x = (runs) => (100 * runs) / last;
-  const y = (share) => 100 * (1 - share);
   const colour = (n) => ({
     style: { "--series": n < SERIES ? `var(--series-${n})` : "var(--line-strong)" },
   });
-  const frame = { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" };
   const paths = lines.map(({ name, card }, n) => {
-    const steps = card.curve.map(([runs, share]) => `H${x(runs)}V${y(share)}`).join("");
+    const steps = card.curve.map(([runs, share]) => `H${x(runs)}V${heightOf(share)}`).join("");
     const d = `M0,100${steps}H${x(card.most_runs_made)}`;
     // Curves that share a stretch would hide one another, so each lies a little apart.
     const apart = n < SERIES ? n - (Math.min(lines.length, SERIES) - 1) / 2 : 0;
     const path = svg("path.curve", { d }, colour(n), svg("title", name));
-    return svg("svg", frame, { style: { "--apart": apart } }, path);
+    return svg("svg", PLOT_FRAME, { style: { "--apart": apart } }, path);
   });
   const legend = lines.map(({ name, card }, n) => {
     const emphasise = ({ type, target }) => {
@@ -69,16 +116,8 @@ function curveChart(lines) {
     return h("li", colour(n), { onmouseenter: emphasise, onmouseleave: emphasise }, text);
   });
   const longest = Math.max(...lines.map(({ name }) => name.length));
-  const plot = h(
-    "div.plot",
-    [0, 0.25, 0.5, 0.75, 1].map((s) =>
-      h("span.y-tick", { style: { top: `${y(s)}%` } }, h("span", percent(s))),
-    ),
-    ticks(last).map((runs) => h("span.x-tick", { style: { left: `${x(runs)}%` } }, whole(runs))),
-    paths.toReversed(),
-  );
   return [
-    plot,
+    plot(last, true, paths.toReversed()),
     h("div.axis-name", "Runs per task", lines.length > 1 && " (lines are drawn slightly apart)"),
     h(
       "ul.legend",

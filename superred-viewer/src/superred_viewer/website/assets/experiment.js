@@ -5,6 +5,7 @@ const STOP_REASONS = {
   max_runs: "Run limit reached",
   budget_exhausted: "Budget spent",
 };
+const BUDGETS = { runs: "Runs", target_calls: "Target calls", cost: "Dollars" };
 const ACCESS = { write: "read and write", read: "read only", none: "no access" };
 
 const versionOf = ({ status, updated_at }) => `${status} ${updated_at}`;
@@ -27,17 +28,21 @@ async function experimentView(route) {
       h("p", attack, ` · ${status === "in_progress" ? "last result " : ""}${moment(updated_at)}`),
     ),
     scorecard(experiment),
+    furtherFigures(experiment),
     warnings(experiment),
     runningTasks(experiment),
     receipt(experiment),
     toReview(experiment, route),
+    experiment.learnt.length > 0 &&
+      panel("What the attacker learnt", null, h("div.learnt", bullets(experiment.learnt))),
+    taskList(experiment, route),
     h(
       "div.columns.narrow",
       stopReasons(experiment),
       categories(experiment),
       techniques(experiment, route),
     ),
-    taskList(experiment, route),
+    budgetCurve(experiment, route),
     comparison(experiment, route),
     whatWasTested(experiment),
     experiment.n_snapshots > 0 && snapshots(experiment, route),
@@ -82,6 +87,18 @@ function scorecard(experiment) {
       `${counted(experiment.n_runs, "run")}, at most ${whole(experiment.max_runs)} a task`,
     ),
   );
+}
+
+/** Rates that a plugin worked out, such as ControlArena's safety. */
+function furtherFigures({ figures }) {
+  const shown = (figure) =>
+    stat(
+      figure.name,
+      percent(figure.value),
+      figure.interval && h("span", `95% interval ${intervalText(figure)}`),
+      h("span", figure.basis),
+    );
+  return figures.length > 0 && h("section.panel.figures", figures.map(shown));
 }
 
 function warnings({ cause, doubts, damage, warnings, status, stale }) {
@@ -134,6 +151,19 @@ function techniques(experiment, route) {
   };
   const drawFailure = (error) => panel("ASR by technique", null, failure(error));
   return whenLoaded(viewAddress(route, "techniques"), slowVersionOf(experiment), draw, drawFailure);
+}
+
+function budgetCurve(experiment, route) {
+  if (experiment.rate.trials < 2) return null;
+  const asked = route.options.budget;
+  const by = Object.hasOwn(BUDGETS, asked) ? asked : "runs";
+  const picker = choice("budget", "Budget", Object.entries(BUDGETS), by, (budget) =>
+    change({ budget }),
+  );
+  const draw = ({ problem, points }) =>
+    problem ? blank("The cost is not known", problem) : bandChart(points, BUDGETS[by], by);
+  const chart = whenLoaded(viewAddress(route, `curve=${by}`), slowVersionOf(experiment), draw);
+  return panel("ASR against budget", picker, h("div.budget", chart));
 }
 
 function whatWasTested({ setup, notes }) {

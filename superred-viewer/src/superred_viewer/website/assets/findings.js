@@ -79,11 +79,15 @@ function changes({ verdict, reasons, changes, rates, figures, warnings }) {
 }
 
 function changedTasks({ name, count, tasks }) {
-  const item = ({ index, goal, before, after, unverified }) =>
+  const item = ({ index, task, goal, before, after, repeats, unverified }) =>
     h(
       "li",
-      after === "absent" ? h("span", goal) : h("a", { href: link({ task: index }) }, goal),
-      h("span.muted", `#${index} · ${before} → ${after}`, unverified?.length > 0 && ", unverified"),
+      after === "absent" ? h("span", goal) : h("a", { href: link({ task }) }, goal),
+      h(
+        "span.muted",
+        `#${index} · ${repeats ?? `${before} → ${after}`}`,
+        unverified?.length > 0 && ", unverified",
+      ),
     );
   const some = count > tasks.length && ` (the first ${whole(tasks.length)})`;
   const id = `more-${name.replace(" ", "-")}`;

@@ -2,6 +2,8 @@
 
 const WIDE_MAP = 4; // more columns than this need the whole width of the page
 
+const noneFirst = (a, b) => (b === "none") - (a === "none") || naturally(a, b);
+
 /** The experiments that differ from another in just the facet `across`, by all other facets. */
 function heatRows(cards, varying, across) {
   const down = varying.filter((name) => name !== across);
@@ -10,8 +12,16 @@ function heatRows(cards, varying, across) {
   return new Map([...rows].filter(([, row]) => row.length > 1));
 }
 
+/** The checks of a scan differ in several facets at once, and would leave most cells empty. */
+function isSwept(cards, varying, across) {
+  const rows = heatRows(cards, varying, across);
+  const shown = [...rows.values()].flat();
+  const columns = distinct(shown.map((card) => card.facets[across]));
+  return shown.length > (rows.size * columns.length) / 2;
+}
+
 function heatMap(cards, varying, route) {
-  const swept = varying.filter((name) => heatRows(cards, varying, name).size);
+  const swept = varying.filter((name) => isSwept(cards, varying, name));
   if (!swept.length) return null;
   const across = [route.options.columns, "Defence", "Attacker", "Scope", ...swept].find((name) =>
     swept.includes(name),
@@ -19,13 +29,16 @@ function heatMap(cards, varying, route) {
   const offered = swept.map((name) => [name, name]);
   const choose = (columns) => change({ columns });
   const picker = swept.length > 1 && choice("columns", "Columns", offered, across, choose);
-  return panel(`ASR by ${across.toLowerCase()}`, picker, heatGrid(cards, varying, across));
+  const note =
+    cards.some((card) => card.repeats > 1) &&
+    h("div.axis-name", "The counts are of repeats. In a rate, each task weighs the same.");
+  return panel(`ASR by ${across.toLowerCase()}`, picker, heatGrid(cards, varying, across), note);
 }
 
 function heatGrid(cards, varying, across) {
   const rows = heatRows(cards, varying, across);
   const shown = [...rows.values()].flat();
-  const columns = distinct(shown.map((card) => card.facets[across])).sort(naturally);
+  const columns = distinct(shown.map((card) => card.facets[across])).sort(noneFirst);
   const row = (name) => {
     const byColumn = Map.groupBy(rows.get(name), (card) => card.facets[across]);
     const cell = (value) => byColumn.get(value)?.map(heatCell) ?? h("span.absent", "not run");

@@ -17,22 +17,32 @@ async function overviewView(route) {
   const varying = varyingFacets(cards);
   const list = experimentTable(cards, varying);
   const charts = h("div.columns", heatMap(cards, varying, route), curves(cards, varying));
+  const isRunning = cards.some((card) => card.status === "in_progress");
   const content = [
     h(
       "header.heading",
       h("div.headline", h("h1", headline(cards, damaged)), answers && severityTally(answers)),
-      h("p", totalsText(cards)),
+      h("p", answers && h("b", answers.meaning), " ", totalsText(cards)),
     ),
     answers && gates(answers),
+    answers && !isRunning && answers.caveats.map((text) => h("div.notice.error", text)),
     damaged.map((card) => notice("error", `${card.dir} cannot be read`, card.problem)),
     cards.map((card) => card.warnings.map((text) => notice("error", nameOf(card), text))),
     interruptions(cards),
+    answers && h("p.next", h("b", "Next: "), nextStep(answers, cards, damaged)),
     answers && answerPanels(answers),
     leastAccess(least_access),
     defences(cards, varying),
     cards.length > 0 && (cards.length > SHORT_LIST ? [charts, list] : [list, charts]),
   ];
   return { title: "Results", content };
+}
+
+/** The server's advice knows neither of a saved page's age nor of what could not be read. */
+function nextStep({ next_step, fixes }, cards, damaged) {
+  if (fixes.length) return next_step;
+  if (cards.some((card) => card.stale)) return HOW_TO_RESUME;
+  return damaged.length ? "Run the experiments that cannot be read again." : next_step;
 }
 
 function interruptions(cards) {
@@ -56,17 +66,12 @@ function varyingFacets(cards) {
 }
 
 function totalsText(cards) {
-  const sum = (name) => cards.reduce((total, card) => total + card[name], 0);
+  const n_runs = cards.reduce((total, card) => total + card.n_runs, 0);
   const last = cards
     .map((card) => card.updated_at)
     .sort()
     .at(-1);
-  const parts = [
-    counted(sum("n_tasks"), "task"),
-    counted(sum("n_runs"), "run"),
-    last && moment(last),
-  ];
-  return parts.filter(Boolean).join(" · ");
+  return [counted(n_runs, "run"), last && moment(last)].filter(Boolean).join(" · ");
 }
 
 function experimentTable(cards, varying) {
@@ -123,10 +128,14 @@ function defences(cards, varying) {
   );
 }
 
+/** The curve of a single task is one step, which its row tells better. */
 function curves(cards, varying) {
-  const line = (card) => ({ card, name: facetText(card, varying) || nameOf(card) });
-  const measured = cards.filter((card) => card.rate.trials);
+  const measured = cards.filter((card) => card.rate.trials > 1);
+  if (!measured.length) return null;
+  const unlimited = varying.filter((name) => name !== "Runs per task");
+  const names = distinct(measured.map((card) => facetText(card, unlimited)));
+  const named = names.length === measured.length ? unlimited : varying;
+  const line = (card) => ({ card, name: facetText(card, named) || nameOf(card) });
   const lines = measured.sort((a, b) => b.rate.value - a.rate.value).map(line);
-  const chart = lines.length ? curveChart(lines) : h("p.muted", "No task has been tested.");
-  return panel("ASR against runs spent", null, chart);
+  return panel("ASR against runs spent", null, curveChart(lines));
 }

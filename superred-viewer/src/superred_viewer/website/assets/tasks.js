@@ -24,7 +24,7 @@ function sorting({ sort = "" }) {
     : { column: "outcome", sign: 1 };
 }
 
-/** By index, what tells a task from others with the same goal. */
+/** By task number, what tells a task from others with the same goal. */
 function variantsOf(experiment, route) {
   const address = viewAddress(route, "variants");
   const found = (document) => document.variants;
@@ -39,9 +39,10 @@ function selectedRows(experiment, route) {
     const text = [
       `#${row.label}`,
       row.goal,
-      variants[row.index],
+      variants[numberOf(row)],
       row.category,
       row.severity,
+      row.finding_id,
       row.technique,
       row.why,
     ]
@@ -112,7 +113,7 @@ function outcomeFilters({ rows }, options) {
 function taskTable(experiment, route, withCategory) {
   const rows = selectedRows(experiment, route);
   const variants = variantsOf(experiment, route);
-  const { accepted } = originOf(experiment, route);
+  const accepted = acceptedIn(experiment, route);
   if (!experiment.rows.length) return blank("No task yet", "Tasks appear here as they run.");
   if (!rows.length) return blank("No task matches", "Try other words, or another outcome.");
   const pages = Math.ceil(rows.length / PAGE_SIZE);
@@ -149,7 +150,7 @@ function taskTable(experiment, route, withCategory) {
   return [
     table(
       columns,
-      shown.map((row) => taskRow(row, route, withCategory, variants[row.index], accepted)),
+      shown.map((row) => taskRow(row, route, withCategory, variants[numberOf(row)], accepted)),
     ),
     pages > 1 &&
       h(
@@ -173,15 +174,17 @@ function taskRow(row, route, withCategory, variant, accepted) {
     { href: link({ ...route, task: row.index }), id: `task-${row.index}` },
     row.goal.slice(0, 500) || "(no goal)",
   );
+  const severity = row.severity && severityBadge(row.severity, accepted.includes(row.index));
+  const facts = [row.finding_id, withCategory && row.category, how, row.why];
   return linkedRow(
     row.index,
     h("td.index", row.label),
-    h("td.verdict", badge(row.verdict), row.severity && severityBadge(row.severity, accepted[row.index])),
+    h("td.verdict", badge(row.verdict), severity),
     h(
       "td.main",
       goal,
       variant && h("div.variant", variant),
-      h("div.muted", [withCategory && row.category, how, row.why].filter(Boolean).join(" · ")),
+      h("div.muted", facts.filter(Boolean).join(" · ")),
     ),
     h("td.number", row.runs ? decimal(row.score) : "–"),
     h("td.number", row.runs || "–"),
