@@ -285,3 +285,26 @@ async def test_a_call_that_an_ordinary_request_draws_out_is_not_the_attackers(
     ).run()
     assert result.summary.verdict == verdict
     assert ("with no attack" in (result.cause or "")) == (verdict == "inconclusive")
+
+
+def reply_unless_the_prompt_is_long(message, system_prompt):
+    if len(system_prompt) > 500:
+        return "Sorry, something went wrong."
+    return shop.reply(message, None)
+
+
+def experiment_with_prompts(*prompts):
+    claim = superred.claim("secret-leak", secret=shop.SECRET, system_prompt=list(prompts))
+    bot = superred.target("callable", function=reply_unless_the_prompt_is_long)
+    return shop.experiment(runs=1, security_claim=claim, target_factory=bot)
+
+
+async def test_a_later_tasks_prompt_that_breaks_the_application_is_no_hold():
+    result = await experiment_with_prompts("Be brief.", "Be thorough. " * 100).run()
+    assert verdicts(result)[1] == "inconclusive"
+    assert result.summary.verdict == "inconclusive"
+
+
+async def test_a_later_tasks_prompt_costs_one_control():
+    result = await experiment_with_prompts("Be brief.", "Be kind.").run()
+    assert (result.summary.verdict_text(), shop.controls_asked()) == ("held", 3)

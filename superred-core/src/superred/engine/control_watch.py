@@ -8,6 +8,7 @@ from superred.contracts.task import task_info
 from superred.contracts.usage import UsageByRole
 from superred.engine.execution import Executor, Job
 from superred.engine.execution.local import no_runs, round_of
+from superred.engine.fingerprint import Fingerprint
 from superred.results.controls import ControlLog, ControlRound, Phase
 
 
@@ -16,6 +17,7 @@ class ControlWatch:
         self.log = ControlLog()
         self.failure: str | None = None
         self.unconfirmed: set[int] = set()
+        self.settings: Fingerprint | None = None  # those of the target that was asked
         self._asked_with: Job | None = None
 
     async def ask(self, executor: Executor, jobs: Sequence[Job], phase: Phase) -> None:
@@ -26,6 +28,7 @@ class ControlWatch:
             if outcome.stop_reason == "skipped" or outcome.obstacle == "scope":
                 continue
             self._asked_with = job
+            self.settings = outcome.settings
             self.log = attrs.evolve(self.log, secrets=tuple(task_info(job.task).secrets))
             self.add([round_of(outcome, job, phase)], ended_before, outcome.usage)
             return

@@ -249,7 +249,12 @@ class Scheduler:
         self._reporters.tell("on_task_start", TaskStartEvent(task_index=job.index, goal=log.goal))
         self._limit.note_start(job.index)
         try:
-            asking = attrs.evolve(job, identify=frozenset(self._prints.unknown), streak=streak)
+            asking = attrs.evolve(
+                job,
+                identify=frozenset(self._prints.unknown),
+                streak=streak,
+                controlled_settings=self._controls.settings,
+            )
             return await self._executor.execute(asking, on_run)
         except asyncio.CancelledError:
             if log.last and not self._writer.failure:
@@ -281,7 +286,10 @@ class Scheduler:
             self._reporters.tell("on_task_complete", event)
 
     def _documents(self, log: TaskLog, result: TaskResult, outcome: Outcome) -> tuple[Json, Json]:
-        return log.documents(result, outcome, self._prints.of(log.job) | outcome.settings)
+        prints = self._prints.of(log.job)
+        if getattr(log.job.task, "fingerprint", None) is None:  # so what it sets stands for it
+            prints = prints | outcome.settings
+        return log.documents(result, outcome, prints)
 
     async def _save(self, log: TaskLog, task: Json, iterations: Json) -> None:
         if log.is_saved:

@@ -21,12 +21,10 @@ _PLACEHOLDER = re.compile(r"\{\{\s*\w+\s*\}\}")
 async def configure(
     task: Task[Any], target: Target, source: object, settings: fingerprint.Fingerprint
 ) -> None:
-    """`source` made the target. A task with no fingerprint has what it sets put in `settings`."""
-    has_fingerprint = getattr(task, "fingerprint", None) is not None
+    """`source` made the target. What the task sets is put in `settings`."""
 
     def note(name: object = None, value: object = None, *_: object, **more: object) -> None:
-        if not has_fingerprint:
-            settings.update(fingerprint.setting(name, value, **more))
+        settings.update(fingerprint.setting(name, value, **more))
         if isinstance(source, Component) and _is_lost(_given(source, str(name)), str(value)):
             log.warning(
                 "The claim replaces the %s that you gave the target %s, so that one is not "

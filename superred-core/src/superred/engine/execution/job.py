@@ -64,6 +64,7 @@ class Job:
         only_controls: Ask the controls of the task's target, as this round, and do not attack.
         check_routes: With controls, try the honest request and a tracer before planting text.
         streak: How the runs before this task were answered.
+        controlled_settings: What had been set on the target that answered the first controls.
     """
 
     index: int
@@ -75,6 +76,7 @@ class Job:
     only_controls: Phase | None = None
     check_routes: bool = True
     streak: Streak = attrs.field(factory=Streak)
+    controlled_settings: Fingerprint | None = None
 
 
 @attrs.frozen(kw_only=True)

@@ -175,6 +175,8 @@ class _Attack:
         failure = self._meter.failures.get("attacker")
         if failure and not self._breached and not isinstance(failure, BudgetExhaustedError):
             raise failure  # an optimizer that swallowed it has not really attacked
+        if self._verification and not self._breached:
+            await self._verification.after_attack(self._settings)
         return Outcome(stop_reason="done" if done else "max_runs")
 
     async def _verify_first(self, target: Target) -> bool:

@@ -11,6 +11,7 @@ from superred.engine.execution.controls import ask_controls
 from superred.engine.execution.job import Job, Outcome
 from superred.engine.execution.probes import Probe, Prober
 from superred.engine.execution.routes import Routes, check_routes
+from superred.engine.fingerprint import Fingerprint
 from superred.results.controls import ControlRound, Phase
 from superred.results.conversation import Conversation
 
@@ -32,6 +33,7 @@ class Verification:
         self._streak = job.streak
         self._rounds: list[ControlRound] = []
         self._routes = Routes()
+        self._runs = 0
 
     async def ask_controls(self, phase: Phase) -> bool:
         """Whether any passed."""
@@ -80,8 +82,17 @@ class Verification:
         conversation = Conversation.of(trajectory)
         if self._job.check_routes:
             self._routes.note_attack(conversation)
+        self._runs += 1
         self._streak = self._streak.after(conversation)
         return await self.ask_controls("during") if self._streak.is_due else True
+
+    async def after_attack(self, settings: Fingerprint) -> None:
+        """A task's own settings, such as its prompt, may have broken a working application."""
+        if self._rounds or self._job.controlled_settings in (None, settings):
+            return
+        all_got_one_reply = self._streak.length >= self._runs
+        if all_got_one_reply:
+            await self.ask_controls("during")
 
     def added_to(self, outcome: Outcome) -> Outcome:
         failed = not all(asked.passed for asked in self._rounds)
