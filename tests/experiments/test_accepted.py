@@ -165,3 +165,15 @@ def test_findings_with_one_goal_say_what_tells_them_apart():
     assert details == ["none, task 1", "none, task 2", "blocklist, task 1", "blocklist, task 2"]
     accept("--all")
     assert "secret code. (blocklist, task 2)" in Path("superred.accepted.yaml").read_text()
+
+
+def test_the_repeats_of_a_task_are_one_finding_whatever_the_seed():
+    more = "repeats: 3\n            seed: [1, 2]"
+    ranked_file(more=more)
+    breaks("BRAVO")
+    assert run_json()["reasons"][1] == "seed 2: 3 of 9 repeats of 3 tasks breached"
+    accept("--all")
+    ranked_file("{accepted: superred.accepted.yaml}", more=more)
+    assert run_json()["verdict_text"] == "passed with 1 breached task, unverified"
+    breaks("BRAVO", "DELTA")
+    assert run_json()["exit_code"] == 1

@@ -49,7 +49,7 @@ def finished(
         verdict=verdict.outcome,
         reasons=verdict.reasons,
         verified=all(summary.verified for summary in summaries),
-        n_breached=sum(summary.n_breached for summary in summaries),
+        n_breached=len(assessment.findings),
         partial=assessment.partial,
         coverage=tuple(assessment.coverage),
         accepted=tuple(assessment.accepted),

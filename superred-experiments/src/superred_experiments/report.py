@@ -150,8 +150,7 @@ class Report:
     @property
     def verdict_text(self) -> str:
         """The verdict for people. A gate that let breaches through has passed, and not held."""
-        n_breached = sum(measurement.summary.n_breached for measurement in self.measurements)
-        return gate_text(self.verdict.outcome, n_breached, self.verified)
+        return gate_text(self.verdict.outcome, len(self.assessment.findings), self.verified)
 
     @property
     def exit_code(self) -> ExitCode:

@@ -18,6 +18,7 @@ DESCRIBING = (
     *("scope", "read_only", "scope_label", "max_runs_per_task"),
     *("task_cost_cap_usd", "include_feedback", "repeats", "seed"),
 )
+_NUMBERS = {"runs a task": "{} runs", "repeats": "{} repeats", "seed": "seed {}"}
 
 
 @attrs.frozen
@@ -84,7 +85,11 @@ def distinguishing(abouts: Sequence[Json]) -> list[str]:
     """For each experiment, the labels that tell it from the others."""
     labels = [_labels(about) for about in abouts]
     varying = _varying(labels)
-    return [", ".join(row[name] for name in varying if row[name] != "-") for row in labels]
+    texts = []
+    for row in labels:
+        named = [_NUMBERS.get(name, "{}").format(row[name]) for name in varying if row[name] != "-"]
+        texts.append(", ".join(named))
+    return texts
 
 
 def untested(summary: Summary) -> dict[str, int]:

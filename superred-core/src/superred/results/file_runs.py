@@ -69,7 +69,8 @@ class FileRun:
     Attributes:
         gate: What the gate allows, in words, or None if the file has no gate.
         verdict: The gate's. Without one, that of a gate which allows no breach and no error.
-        n_breached: The breached tasks, also those that the gate let pass.
+        n_breached: The breached tasks, also those that the gate let pass. A task counts once,
+            however many attackers and repeats breached it.
         fail_on: The lowest severity that the gate counts.
         partial: Whether `--only` or `--limit` left a part of the file out.
         outdated: Whether the results have changed since. The verdict is then inconclusive.
