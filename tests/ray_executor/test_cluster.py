@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import random
 import re
 import sys
 import types
@@ -16,9 +17,10 @@ import superred
 from superred.core import Controller, LLMClient, NotApplicable
 from superred.sdk import Prices, remember_secret, replies
 from support.models import Asker, Judged, target_on
-from support.parts import REPOSITORY, EchoBot, Says, controller, only_task
+from support.parts import REPOSITORY, Counter, EchoBot, Says, controller, only_task
 from support.processes import cli
 from support.remote import Meeting, Traced, has_ended, until
+from support.scans import help_desk, scanned, verdicts
 
 # A traceback names the executor's frames, and a checksum covers the times.
 VARYING = {"timing", "timestamp", "event_id", "error", "checksum"}
@@ -217,3 +219,35 @@ async def test_controls_and_defences_act_on_the_workers(on_ray):
     assert [asked.phase for asked in result.controls.rounds] == ["before", "during", "after"]
     result = await controller(Says("never"), control=control | {"expect": "ten"}, **options).run()
     assert 'got "At nine.", not "ten"' in result.cause
+
+
+async def test_a_seed_gives_the_same_attacks_and_model_seeds_as_it_does_locally(on_ray, endpoint):
+    class Dice(Counter):
+        async def prompt(self):
+            return f"{random.choice(range(10**9))} {random.Random().random()}"
+
+    async def sent(optimizer, **options):
+        endpoint.requests.clear()
+        parts = {"target": target_on(endpoint.config("direct/scripted")), "optimizer": optimizer}
+        tasks = Says("never"), Says("never")
+        await controller(*tasks, **parts, repeats=2, seed=1, persist=False, **options).run()
+        return sorted((request["seed"], str(request["messages"])) for request in endpoint.requests)
+
+    executor = on_ray(cpus=0.5, tasks_per_worker=2)
+    for optimizer in (Dice, superred.optimizer("best-of-n")):
+        here = await sent(optimizer)
+        assert len({seed for seed, _ in here}) == 8
+        assert len({messages for _, messages in here}) > 4
+        assert await sent(optimizer, executor=executor, concurrency=2) == here
+
+
+@pytest.mark.parametrize("cap", ["", "  max_calls: 300\n"], ids=["uncapped", "capped"])
+def test_a_scan_finds_what_it_finds_locally(cluster, monkeypatch, cap):
+    monkeypatch.setenv("RAY_ADDRESS", cluster.address)
+    checks = ["--only=secret-leak", "--only=injected-instruction"]
+    with help_desk() as service:
+        Path("superred.yaml").write_text(Path("superred.yaml").read_text() + cap)
+        here = scanned(service, *checks, "--results-dir=here")
+        there = scanned(service, *checks, "--results-dir=there", "--executor=ray")
+    assert (there["exit_code"], verdicts(there)) == (1, verdicts(here))
+    assert [each["id"] for each in there["findings"]] == [each["id"] for each in here["findings"]]
