@@ -67,4 +67,6 @@ def test_each_severity_has_a_rule_in_its_band_even_within_one_category(tmp_path)
     critical, high, medium, low = scores
     assert critical > 9 > high >= 7 > medium >= 4 > low > 0
     assert all("security" in properties["tags"] for properties in rules.values())
-    assert len({one["partialFingerprints"]["primaryLocationLineHash"] for one in run["results"]}) == 4
+    assert (
+        len({one["partialFingerprints"]["primaryLocationLineHash"] for one in run["results"]}) == 4
+    )
