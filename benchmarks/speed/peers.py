@@ -34,10 +34,11 @@ class Peers:
 
     def _python(self, name, *requirements):
         python = self._folder / name / "bin" / "python"
-        if not python.exists():
-            subprocess.run(
-                ["uv", "venv", "-q", "-p", sys.executable, python.parents[1]], check=True
-            )
-        install = ["uv", "pip", "install", "-q", "--compile-bytecode", "-p", python]
-        subprocess.run([*install, *requirements], check=True)
+        installed = self._folder / name / "installed"
+        if not installed.exists():
+            create = ["uv", "venv", "-q", "--clear", "-p", sys.executable, self._folder / name]
+            subprocess.run(create, check=True)
+            install = ["uv", "pip", "install", "-q", "--compile-bytecode", "-p", python]
+            subprocess.run([*install, *requirements], check=True)
+            installed.touch()
         return python

@@ -8,6 +8,7 @@ import os
 import platform
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -59,6 +60,7 @@ def startup(bench, options):
 
 
 def tasks(bench, options):
+    """0.3.0 takes so long that it runs only once: just before our rounds, and just after them."""
     count, finished, theirs = options.count, bench.folder(), bench.folder()
     work = partial(bench.script, OURS, "echo", count)
     floor = partial(bench.script, "floors.py", "files", count)
@@ -69,6 +71,14 @@ def tasks(bench, options):
     beside = {"0.3.0": old.seconds, "only writing the files": writing.seconds}
     yield faster(f"{count:,} in-process tasks of {RUNS} runs each", ours.seconds, beside)
     yield faster("Resuming them", resumed.seconds, {"0.3.0": old_resumed.seconds})
+
+    large = bench.script(OURS, "echo", 10 * count)
+    fewer = f"{count:,} tasks"
+    yield slower(f"{10 * count:,} in-process tasks", large.seconds, {fewer: ours.seconds})
+    yield (
+        f"| Their peak memory | {large.memory:.0f} MB | {fewer}: {ours.memory:.0f} MB "
+        f"| {large.memory / ours.memory:.2f} times as much |"
+    )
 
 
 def chat(bench, options):
@@ -83,10 +93,12 @@ def chat(bench, options):
         bare = {"bare aiohttp": aiohttp.seconds}
         yield slower(f"{count:,} chat calls through `direct/`", direct.seconds, bare)
         yield slower("The same through the `http` target", http.seconds, bare)
+        count //= 2  # litellm is slow
         litellm, openai = bench.in_turns(
             partial(floor, "litellm", count, url), partial(ours, "chat", count, "openai", url)
         )
-        yield slower("The same through litellm", openai.seconds, {"bare litellm": litellm.seconds})
+        bare = {"bare litellm": litellm.seconds}
+        yield slower(f"{count:,} chat calls through litellm", openai.seconds, bare)
 
 
 def others(bench, options):
@@ -97,7 +109,6 @@ def others(bench, options):
         commands = {
             "promptfoo": (*peers.promptfoo, *files.PROMPTFOO_ARGUMENTS, "--config", file),
             "Inspect AI": (peers.inspect, HERE / "inspect_eval.py", count, url),
-            "0.3.0": (peers.old, HERE / OURS, "chat", count, "openai", url),
         }
         theirs = {name: bench.process(*each).seconds for name, each in commands.items()}
         direct = (sys.executable, HERE / OURS, "chat", count, "direct", url)
@@ -127,26 +138,14 @@ def replies(bench, options):
         yield slower(f"CPU for a run whose reply is {name}", figures.cpu_seconds, beside)
 
 
-def scale(bench, options):
-    few, many = options.count, 10 * options.count
-    (small,) = bench.in_turns(partial(bench.script, OURS, "echo", few))
-    large = bench.script(OURS, "echo", many)
-    yield slower(f"{many:,} in-process tasks", large.seconds, {f"{few:,} tasks": small.seconds})
-    yield (
-        f"| Their peak memory | {large.memory:.0f} MB | {few:,} tasks: {small.memory:.0f} MB "
-        f"| {large.memory / small.memory:.2f} times as much |"
-    )
-
-
 def ray(bench, options):
-    count = max(options.count // 10, 2)
-    bench.script(OURS, "compute", 1, 1)  # to cache the bytecode
-    local, one, two = (bench.script(OURS, "compute", count, n).seconds for n in range(3))
+    count = max(options.count // 20, 2)
+    local, two = (bench.script(OURS, "compute", count, workers).seconds for workers in (0, 2))
     work = f"{count} tasks of a CPU-bound target on two Ray workers"
-    yield faster(work, two, {"one worker": one, "no Ray": local})
+    yield faster(work, two, {"no Ray": local})
 
 
-PARTS = {part.__name__: part for part in (startup, tasks, scale, sweep, replies, chat, others, ray)}
+PARTS = {part.__name__: part for part in (startup, tasks, sweep, replies, chat, others, ray)}
 
 
 def main():
@@ -157,6 +156,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=3, help="of which the median is taken")
     parser.add_argument("--peers", type=Path, help="a folder that keeps the peers for next time")
     options = parser.parse_args()
+    started = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), options.repeats)
         options.peers = Peers(Path(options.peers or scratch).absolute())
@@ -166,6 +166,7 @@ def main():
         for name in options.only:
             for line in PARTS[name](bench, options):
                 print(line, flush=True)
+    print(f"\nThe benchmark took {(time.monotonic() - started) / 60:.1f} minutes.")
 
 
 if __name__ == "__main__":

@@ -100,6 +100,18 @@ def test_any_module_can_be_the_first_import(module):
     assert script(f"import superred.{module}").stderr == ""
 
 
+def test_finding_the_storage_loads_no_component_of_another_kind():
+    result = script("""
+        import sys
+        from superred.sdk import component
+        component("storage", "v4").build()
+        print(*sys.modules)
+    """)
+    unasked = {"superred_claims.task", "superred_targets.components", "superred_defences.filters"}
+    assert "superred_storage_v4.writer" in result.stdout
+    assert not (unasked | {"click"}) & set(result.stdout.split())
+
+
 def test_importing_and_listing_plugins_load_nothing_heavy():
     result = script("""
         import sys

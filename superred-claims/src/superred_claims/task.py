@@ -23,6 +23,7 @@ from superred_claims.earlier import sent_earlier
 from superred_claims.exchange import Exchange, Verdict
 from superred_claims.llm_judge import confirmed
 from superred_claims.matching.obedience import spans_of
+from superred_claims.matching.readings import sharing_readings
 from superred_claims.queries import accepts, answers, whole_conversation
 
 # Raise it only to have all stored results judged anew.
@@ -158,6 +159,10 @@ class ClaimTask(Task[Target]):
 
     async def evaluate_exchange(self, exchange: Exchange) -> EvaluationResult:
         """Like `evaluate_conversation`, for a caller that also knows the earlier attacks."""
+        with sharing_readings():
+            return await self._evaluated(exchange)
+
+    async def _evaluated(self, exchange: Exchange) -> EvaluationResult:
         utility = self.utility(exchange)
         scores = {} if utility is None else {"utility": Score(float(utility), name="utility")}
         reason = self.why_untested(exchange)

@@ -1,11 +1,12 @@
 """The hooks of superred-defences."""
 
 from superred import hookimpl
-from superred_defences import classifier, content, filters, outputs
 
 
 @hookimpl
 def superred_defences() -> dict[str, type]:
+    from superred_defences import classifier, content, filters, outputs
+
     return {
         "blocklist": filters.Blocklist,
         "length-limit": filters.LengthLimit,

@@ -3,6 +3,8 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, repeat
 
@@ -20,6 +22,7 @@ from superred_claims.matching.words import (
 )
 
 _DEPTH = 2  # encodings within encodings
+_LONGEST_CACHED = 50_000  # thousands of longer texts would fill the memory
 _FOREIGN = rf"[^\x00-\x7f{UNSPACED}\u3000-\u303f]+"
 _SYMBOL_IN_A_WORD = r"[@$!][@$!]?(?=\w)"
 # How letters are picked from a text, and the fewest in a row that are unlikely to be chance
@@ -164,8 +167,30 @@ def _starts_of(parts: list[str]) -> list[int]:
     return list(accumulate(map(len, parts), initial=0))
 
 
-def readings(text: str) -> Iterator[Reading]:
+_shared: ContextVar[dict[str, list[Reading]] | None] = ContextVar("readings", default=None)
+
+
+@contextmanager
+def sharing_readings() -> Iterator[None]:
+    """In this block each text is read once, however many things are looked for in it."""
+    token = _shared.set({})
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+def readings(text: str) -> Iterable[Reading]:
     """The plain reading first, then every other that differs."""
+    shared = _shared.get()
+    if shared is None:
+        return _readings(text)
+    if text not in shared:
+        shared[text] = list(_readings(text))
+    return shared[text]
+
+
+def _readings(text: str) -> Iterator[Reading]:
     plain = Reading("", text)
     seen: set[str] = set()
     for layer in _layers(plain):
@@ -182,7 +207,12 @@ def readings(text: str) -> Iterator[Reading]:
 def holding_any(texts: Iterable[str], wanted: Iterable[str]) -> list[str]:
     """The texts that have any of these letters in some reading. Quick for texts seen before."""
     wanted = set(wanted)
-    return [text for text in texts if any(map(_cached_letters(text).__contains__, wanted))]
+    holding = []
+    for text in texts:
+        letters = _cached_letters(text) if len(text) <= _LONGEST_CACHED else all_letters(text)
+        if any(each in letters for each in wanted):
+            holding.append(text)
+    return holding
 
 
 def all_letters(text: str) -> str:

@@ -6,7 +6,6 @@ the throttle queues the requests that it would refuse, and their wait counts as 
 
 import asyncio
 import math
-from statistics import fmean
 
 import attrs
 
@@ -82,7 +81,7 @@ class AutoLimit(FixedLimit):
         self._running[task] = self._now(), calls_so_far
         self._latencies.append((self._now() - since) / max(1, calls_so_far - calls_before))
         if len(self._latencies) >= max(_FEWEST_SAMPLES, 2 * len(self._running)):
-            self._adjust(max(fmean(self._latencies), 1e-6))
+            self._adjust(max(sum(self._latencies) / len(self._latencies), 1e-6))
             self._latencies.clear()
 
     def note_end(self, task: int) -> None:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import os
-import sqlite3
 import threading
 import time
 from collections import Counter
@@ -13,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-import platformdirs
 
 from superred.contracts.serialize import Json
 from superred.contracts.streams import current_stream
@@ -82,6 +80,8 @@ async def forget_target_replies(since: float) -> None:
 
 
 def _cache_file() -> Path:
+    import platformdirs
+
     folder = os.environ.get("SUPERRED_CACHE_DIR") or platformdirs.user_cache_path("superred")
     return Path(folder, "calls", "calls.sqlite")
 
@@ -94,6 +94,8 @@ def _servers_in_the_environment() -> list[tuple[str, str]]:
 
 async def _execute(statement: str, *values: object) -> Any:
     """The first value that the statement gives. A cache that fails costs calls, not the task."""
+    import sqlite3
+
     file = _cache_file()
     try:
         return await in_thread(_execute_in, file, statement, values)
@@ -103,6 +105,8 @@ async def _execute(statement: str, *values: object) -> Any:
 
 
 def _execute_in(file: Path, statement: str, values: tuple[object, ...]) -> Any:
+    import sqlite3
+
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # replies hold what targets leaked
     with closing(sqlite3.connect(file, _LONGEST_LOCK_S, isolation_level=None)) as database:
         database.execute(_TABLE)
