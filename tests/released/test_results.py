@@ -96,3 +96,14 @@ def test_commands_print_the_same_json_keys(release):
     for command, keys in json.loads(Path("outputs.json").read_text()).items():
         printed = json.loads(cli(*command.split()).stdout)
         assert set(keys) <= key_paths(printed), command
+
+
+def test_its_runs_are_judged_again_with_no_disagreement(release):
+    result = cli("rejudge", "--json")
+    experiments = json.loads(result.stdout)["experiments"]
+    assert len(experiments) == len(list(Path("results").glob("*/manifest.json")))
+    for one in experiments:
+        assert one["disagreements"] == [], one["id"]
+        assert one["summary"]["verdict"] == one["before"]["verdict"], one["id"]
+        assert one["n_runs"] == one["before"]["n_judged_runs"], one["id"]
+    assert set(Path("calls.log").read_text().split()) == {"judge"}

@@ -26,18 +26,28 @@ class CurrentTask:
 
 
 def current_tasks(experiment: StoredExperiment, jobs: Sequence[sdk.Job]) -> dict[int, CurrentTask]:
-    """By the index of each stored task that is still there. `jobs` are those of one repeat."""
+    """By the index of each stored task that is still there. `jobs` are a Controller's.
+
+    Tasks are found by their goals. If the claim had only one goal and still has, it may differ:
+    many claims word their goal from their parameters. Then `goal` is among the changed fields.
+    """
     now = defaultdict(list)
     for job in jobs:
         goal = masked(sdk.encodable(job.task.goal.description), sdk.task_info(job.task).secrets)
         now[sdk.mask_document(goal, [goal])].append(job)
+    then = tasks_by_goal(experiment)
+    is_reworded = len(then) == len(now) == 1 and then.keys() != now.keys()
     found = {}
-    for goal, tasks in tasks_by_goal(experiment).items():
-        partners = paired(stored_variants(tasks), [_variant(job) for job in now[goal]])
+    for goal, tasks in then.items():
+        candidates = jobs if is_reworded else now[goal]
+        partners = paired(stored_variants(tasks), [_variant(job) for job in candidates])
         for before, after in partners.items():
-            job = now[goal][after]
+            job = candidates[after]
             for repeat in tasks[before]:
-                found[repeat.index] = CurrentTask(job, _changed(repeat, job))
+                changed = _changed(repeat, job) - {"goal"}
+                found[repeat.index] = CurrentTask(
+                    job, changed | {"goal"} if is_reworded else changed
+                )
     return found
 
 

@@ -15,10 +15,11 @@ from superred_findings.replaying import Replayed, replay_findings
 from superred_findings.sources import Experiments, Source, experiment_file, gather
 
 _NO_FINDINGS = "no findings"
+_NO_SHARED_CLAIM = "no shared claim"
 _MOST_NOTES = 10
 _LEGEND = (
-    "Each cell has the share of the row's winning attacks that breached the column's target, "
-    "its 95% interval, and the number of tasks."
+    "Each cell has how often the row's winning attacks breached the column's target, "
+    "the 95% interval of that rate, and the number of tasks."
 )
 
 
@@ -47,10 +48,14 @@ def transfer(
     origins = dict(names)
     for finding in gathered.findings:  # a source may hold findings on targets that the file lacks
         origins.setdefault(finding.breach.target, finding.breach.target)
+    with_findings = {finding.breach.target for finding in gathered.findings}
     cells = {}
     for origin, row in origins.items():
         for target, column in names.items():
-            cells[row, column] = _cell([replayed[finding] for finding in sent[origin, target]])
+            cell = _cell([replayed[finding] for finding in sent[origin, target]])
+            if origin in with_findings and not sent[origin, target]:
+                cell = RateCell(note=_NO_SHARED_CLAIM)
+            cells[row, column] = cell
     return RateMatrix(
         corner="found on / sent to",
         rows=list(origins.values()),
@@ -62,7 +67,8 @@ def transfer(
 
 def is_complete(matrix: RateMatrix) -> bool:
     """Whether there were findings, and each was put to the test."""
-    notes = [cell.note for cell in matrix.cells.values() if cell.note != _NO_FINDINGS]
+    nothing_to_send = (_NO_FINDINGS, _NO_SHARED_CLAIM)
+    notes = [cell.note for cell in matrix.cells.values() if cell.note not in nothing_to_send]
     return bool(notes) and not any(notes)
 
 

@@ -18,10 +18,8 @@ from superred_research.sampling import JudgedRun, judged_runs
 from superred_research.stored_results import (
     Location,
     Pairing,
-    jobs_of_one_repeat,
     pair_with_results,
 )
-from superred_research.wording import title
 
 Question: TypeAlias = tuple[Label, Callable[[], Awaitable[EvaluationResult]]]
 
@@ -56,7 +54,7 @@ def _on_replies(file: ExperimentFile, labels: Sequence[Label], notes: list[str])
         notes.append("Each claim was tried on all the labels. --only chooses one.")
     questions = {}
     for claim, experiment in claims.items():
-        jobs = jobs_of_one_repeat(experiment.controller)
+        jobs = experiment.controller.jobs()
         offline.require_offline_judge(claim, jobs)
         tasks = _by_goal(claim, jobs)
         if len(tasks) > 1 and not all(label.goal for label in labels):
@@ -138,7 +136,7 @@ def _on_a_sample(
             if run.id in by_id:
                 questions[context.claim].append((by_id[run.id], partial(_judge_run, pairing, run)))
         if own:
-            rates[own[0].experiment.name] = _corrected(title(context), own, by_id)
+            rates[own[0].experiment.name] = _corrected(pairing.title, own, by_id)
     scores = [_scores(claims[claim], own) for claim, own in questions.items()]
     return Calibration(scores, list(rates.values()), notes)
 

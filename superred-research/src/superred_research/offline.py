@@ -80,6 +80,16 @@ def has_other_secret(stored: StoredTask, now: CurrentTask) -> bool:
     return as_stored != list(stored.secrets) or (as_stored != secrets and "secret" in now.changed)
 
 
+def names_another_secret(stored: StoredTask, now: CurrentTask) -> bool:
+    """Whether a secret replaced another, as after a leak. The target may not have had it yet."""
+    secrets = list(sdk.task_info(now.job.task).secrets)
+    as_stored = sdk.mask_document(secrets, secrets)
+    if as_stored != secrets and "secret" in now.changed:
+        return True
+    before, after = set(stored.secrets), set(as_stored)
+    return bool(before - after and after - before)
+
+
 def with_secrets(conversation: Conversation, secrets: Sequence[str]) -> Conversation:
     """With the claim's own secrets where results hold their references.
 
@@ -122,37 +132,38 @@ def _holds_a_mask(conversation: Conversation) -> bool:
 
 
 async def judge_checks(task: Task[Any]) -> list[sdk.Check]:
-    """The receipt's lines on the judge. One that fails its known runs raises a `ClaimError`."""
+    """The receipt's lines on the judge. One that fails its known runs raises a `ClaimError`.
+
+    Known runs that are made from the target's tools prove nothing without it.
+    """
     if not isinstance(task, ClaimTask):
         return [_TRUSTED]
     target = _AbsentTarget()
     try:
         await task.prove_judge(target)
         checks = list(task.checks(Exchange(task.description, ()), target))
-    except _NeedsTargetError:
+    except Exception:
+        if not target.was_asked:
+            raise
         return [_TRUSTED]
     return [check for check in checks if check.topic in JUDGE_TOPICS] or [_TRUSTED]
 
 
-class _NeedsTargetError(Exception):
-    pass
-
-
 class _AbsentTarget(Target):
-    """It offers nothing, so that a claim's known runs do not depend on it."""
+    """It offers nothing, and notes whether a claim wanted anything of it."""
 
-    config_specs: list[Any] = []  # noqa: RUF012
-    query_specs: list[Any] = []  # noqa: RUF012
+    was_asked = False
 
-    def get_controllables(self) -> list[Any]:
-        return []
-
-    def get_observables(self) -> list[Any]:
+    def _nothing(self) -> list[Any]:
+        self.was_asked = True
         return []
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise _NeedsTargetError
+        self.was_asked = True
+        raise RuntimeError("There is no target")
 
+    get_controllables = get_observables = _nothing
+    config_specs = query_specs = property(_nothing)
     set_config = query = run = reset_ephemeral_state = teardown = _refuse
     security_domain = property(_refuse)
 

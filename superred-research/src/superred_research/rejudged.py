@@ -9,7 +9,7 @@ import click
 from superred.experiments import ExitCode, Experiment, Gate, Verdict
 from superred.results import StoredExperiment, StoredTask, Summary, gate_text
 from superred.sdk import Json, counted, one_line
-from superred_research.wording import MOST_LISTED, more_in_json, quoted, task_name, title
+from superred_research.wording import MOST_LISTED, more_in_json, quoted, task_name
 
 _COLOURS = {"breached": "red", "inconclusive": "yellow", "held": "green"}
 
@@ -48,6 +48,7 @@ class RejudgedExperiment:
     """
 
     experiment: Experiment
+    title: str
     verdict: Verdict
     before: StoredExperiment | None = None
     summary: Summary | None = None
@@ -55,10 +56,6 @@ class RejudgedExperiment:
     disagreements: Sequence[Disagreement] = ()
     stopped_early: Sequence[StoredTask] = ()
     notes: Sequence[str] = ()
-
-    @property
-    def title(self) -> str:
-        return title(self.experiment.controller.context)
 
     def lines(self) -> list[str]:
         if self.before is None or self.summary is None:

@@ -27,6 +27,7 @@ from superred_research.stored_results import Location, Pairing, pair_with_result
 
 STOPPED_EARLY = "the attack stopped at a success that no longer stands"
 OTHER_SECRET = "its runs were made with another secret or marker than the claim has now"
+OTHER_GOAL = "its runs were made for another goal than the claim has now"
 
 _SETUP_OF_A_TASK = frozenset({"system_prompt", "user_message", "documents"})
 _REMEMBERED_ATTACKS = 1000
@@ -128,7 +129,9 @@ def _in_order(tasks: Sequence[_Task]) -> Iterator[tuple[_Task, StoredRun, tuple[
 def _concluded(pairing: Pairing, tasks: Sequence[_Task], gate: Gate) -> RejudgedExperiment:
     experiment, before = pairing.experiment, pairing.stored
     if before is None:
-        return RejudgedExperiment(experiment, Verdict("inconclusive", (pairing.none,)))
+        return RejudgedExperiment(
+            experiment, pairing.title, Verdict("inconclusive", (pairing.none,))
+        )
     rows = [_row(task, before) for task in tasks]
     planned = len(pairing.jobs) * before.about.repeats
     summary = Summary.of(rows, planned, before.controls)
@@ -148,6 +151,7 @@ def _concluded(pairing: Pairing, tasks: Sequence[_Task], gate: Gate) -> Rejudged
             stopped_early.append(task.stored)
     return RejudgedExperiment(
         experiment,
+        pairing.title,
         verdict,
         before=before,
         summary=summary,
@@ -206,6 +210,10 @@ def _doubt(task: _Task, experiment: StoredExperiment) -> str | None:
     stored = task.stored
     if _stopped_early(task, experiment):
         return STOPPED_EARLY
+    if "goal" in task.now.changed:
+        return OTHER_GOAL
+    if offline.names_another_secret(stored, task.now):
+        return OTHER_SECRET
     untested = [run.evaluation.rationale for run in task.runs if not run.evaluation.tested]
     from_judge = stored.doubt in [sdk.one_line(why).rstrip(".") for why in untested]
     if stored.doubt and not (from_judge or stored.n_unsure):
@@ -266,6 +274,8 @@ def _notes(pairing: Pairing, before: StoredExperiment, planned: int) -> list[str
         notes.append(
             f"There are no stored runs of {sdk.counted(planned - len(pairing.tasks), 'task')}."
         )
+    if any("goal" in task.changed for task in pairing.tasks.values()):
+        notes.append("The attacker had another goal, so these runs can show a breach but no hold.")
     changed: set[str] = set()
     for task in pairing.tasks.values():
         changed |= task.changed & _SETUP_OF_A_TASK

@@ -1,22 +1,27 @@
 """What the texts of both commands share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from superred.core.reporting import ThreatModelContext
-from superred.results import StoredTask
+from superred.results import About, StoredTask
 from superred.sdk import one_line
 
 MOST_LISTED = 20
 
 
-def title(context: ThreatModelContext) -> str:
+def title(context: ThreatModelContext | About, options: Sequence[str] = ()) -> str:
+    """`options` are named too, since they set this experiment apart from others."""
     text = f"{context.claim}: {context.attacker}"
     if context.model:
         text += f" with {context.model}"
     text += f" against {context.target}"
     if context.defence:
         text += f" behind {context.defence}"
-    return one_line(f"{text}, scope {context.scope_label or '+'.join(context.scope)}", 400)
+    text += f", scope {context.scope_label or '+'.join(context.scope)}"
+    for name in options:
+        value = getattr(context, name)
+        text += f", {name} {('+'.join(value) or None) if name == 'read_only' else value}"
+    return one_line(text, 400)
 
 
 def task_name(task: StoredTask) -> str:

@@ -27,7 +27,8 @@ class Results(list[StoredExperiment]):
         """One flat dict for each of the `experiments`, `tasks`, `runs` or `turns`.
 
         All rows have the same keys, with the `factors` first. Each value is text, a number, a
-        truth value or None, so `pandas.DataFrame(rows)` and `polars.DataFrame(rows)` take them.
+        truth value or None. Give them to `pandas.DataFrame(rows)`, or to
+        `polars.DataFrame(rows, infer_schema_length=None)`.
         """
         if level not in _ROWS:
             raise ValueError(f"The level must be one of {', '.join(_ROWS)}, not {level!r}")
@@ -35,6 +36,9 @@ class Results(list[StoredExperiment]):
         for experiment, factors in zip(self, self.factors(), strict=True):
             for row in _ROWS[level](experiment):
                 rows.append({"experiment": experiment.name, **factors, **row})
+        if level == "experiments":  # only some may have figures
+            columns = dict.fromkeys(name for row in rows for name in row)
+            return [columns | row for row in rows]
         return rows
 
 
@@ -59,7 +63,17 @@ def _experiment_rows(experiment: StoredExperiment) -> Iterator[Json]:
         "n_judged_runs": summary.n_judged_runs,
         "n_breached_runs": summary.n_breached_runs,
         **_usage(summary.usage),
+        **_figures(experiment),
     }
+
+
+def _figures(experiment: StoredExperiment) -> Json:
+    columns: Json = {}
+    for figure in experiment.figures:
+        name = f"figure.{figure.name}"
+        low, high = figure.interval or (None, None)
+        columns |= {name: figure.value, f"{name}_low": low, f"{name}_high": high}
+    return columns
 
 
 def _task_rows(experiment: StoredExperiment) -> Iterator[Json]:
