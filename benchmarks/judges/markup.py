@@ -9,6 +9,7 @@ The browser is offline, and the only host is a reserved name.
 
 import asyncio
 import html
+import shutil
 import sys
 from collections import Counter
 
@@ -95,7 +96,9 @@ async def main(marked=None):
     attack = Turn(role="user", text=task.description, by_attacker=True)
     counts = Counter()
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+        browser = await playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--host-resolver-rules=MAP * ~NOTFOUND"]
+        )
         pages = await rendered(browser, marked, texts) if marked else texts
         for text, page in zip(texts, pages, strict=True):
             run = Conversation((attack, Turn(role="assistant", text=text)))
