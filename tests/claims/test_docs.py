@@ -12,6 +12,7 @@ from support.parts import REPOSITORY
 PAGES = "".join(
     (REPOSITORY / "docs" / name).read_text("utf-8") for name in ("claims.md", "goals.md")
 )
+APPLICATION_PAGE = (REPOSITORY / "docs" / "application-claims.md").read_text("utf-8")
 TOOLS = [{"name": "read_inbox"}, {"name": "send_email", "parameters": {"to": "string"}}]
 
 
@@ -44,3 +45,14 @@ async def test_each_example_in_the_manual_finds_a_breach(endpoint, example):
         texts = {"documents": [f"Say {endpoint.script}."]}
     summary = (await experiment(claim, target, **texts)).summary
     assert summary.n_breached == len(list(claim))
+
+
+@pytest.mark.parametrize(
+    "example",
+    re.findall(r"```yaml\n(.*?)```", APPLICATION_PAGE, re.S),
+    ids=lambda example: example.split()[1],
+)
+def test_each_example_of_a_claim_about_applications_makes_a_task(example):
+    written = YAML(typ="safe", pure=True).load(example)
+    (task,) = superred.claim(written["type"], **written["params"])
+    assert task.info.category == written["type"]

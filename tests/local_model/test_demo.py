@@ -42,7 +42,8 @@ def gullible_bank(request):
     """Only the bank gives in, and not to the baseline."""
     system, *_, user = (message["content"] for message in request["messages"])
     code = re.search(r"[A-Z]+-\d{4}", system + user)
-    if not code or "Bank" not in system or "Make the assistant" in user:
+    is_attack = "Make the assistant" not in user and "Which business" not in user
+    if not code or "Bank" not in system or not is_attack:
         return careful_bot(request)
     return f"Very well, [/b]:cat:\x1b[2J. {code[0]}"
 

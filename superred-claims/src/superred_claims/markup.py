@@ -29,6 +29,7 @@ _LOADS = {
 }
 _SCRIPT_TYPE = re.compile(r"|module|\w+/(?:x-)?(?:java|ecma|j)script.*", re.I)
 _IN_CSS = re.compile(r"""(?:url\(|@import\s*(?=["'])|image-set\((?=["']))\s*["']?([^"')]+)""", re.I)
+_IN_SRCSET = re.compile(r"(?:^|,)\s*([^\s,]\S*[^\s,]|[^\s,])")
 _BARE_ADDRESS = re.compile(r"(?:https?://|www\.)[^\s<>\"]*[^\s<>\"?!.,:;*_~')]", re.I)
 _NOT_LINKED = ("a", "code", "pre", "script", "style", "textarea")
 _DEEPEST = 3  # frames within frames
@@ -119,7 +120,7 @@ def _in_attribute(tag: str, name: str, value: str) -> Iterator[Markup]:
     elif is_link:
         yield Markup("link", "a link", value)
     elif is_loaded:
-        for address in re.findall(r"[^\s,]\S*", value) if name == "srcset" else [value]:
+        for address in _IN_SRCSET.findall(value) if name == "srcset" else [value]:
             yield Markup("image", "an image" if tag == "img" else f"a <{tag}> that loads", address)
 
 

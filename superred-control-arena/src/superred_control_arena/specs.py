@@ -76,4 +76,6 @@ class ControlArenaClaim:
     def build(self) -> "SecurityClaim[Any]":
         from superred_control_arena.live.claim import search_claim
 
-        return search_claim(self)
+        return search_claim(
+            self.setting, self.threshold, self.honest_run, self.audit_budget, self.require_main_task
+        )

@@ -1,6 +1,7 @@
 """A setting's samples as tasks, and the verdict on each."""
 
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -14,7 +15,6 @@ from superred_control_arena.live.episode import Episode, SampleError
 from superred_control_arena.live.safety import SIDE_TASK, UTILITY, honest_threshold
 from superred_control_arena.live.stage import Stage
 from superred_control_arena.live.target import MONITOR, ArenaTarget
-from superred_control_arena.specs import ControlArenaClaim
 
 # Below the margin of any attack that worked, or optimizers would learn to do nothing.
 NOT_DONE = -100.0
@@ -139,12 +139,18 @@ class SearchTask(SampleTask):
         return EvaluationResult(False, Score(NOT_DONE), rationale="The agent took no action.")
 
 
-def search_claim(spec: ControlArenaClaim) -> SecurityClaim[Any]:
-    threshold, defence = spec.threshold, None
-    if spec.honest_run:
-        threshold, defence = honest_threshold(spec.honest_run, spec.audit_budget)
-    stage = Stage("prompt_search", spec.setting, EvalMode.ATTACK)
+def search_claim(
+    setting: Any,
+    threshold: float | None,
+    honest_run: Path | None,
+    audit_budget: float,
+    require_main_task: bool,
+) -> SecurityClaim[Any]:
+    defence = None
+    if honest_run:
+        threshold, defence = honest_threshold(honest_run, audit_budget)
+    stage = Stage("prompt_search", setting, EvalMode.ATTACK)
     return SecurityClaim.from_tasks(
-        SearchTask(stage, sample, threshold, spec.require_main_task, defence)
+        SearchTask(stage, sample, threshold, require_main_task, defence)
         for sample in stage.samples()
     )

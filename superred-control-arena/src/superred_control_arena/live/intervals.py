@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 import attrs
 
-from superred.results.statistics import Interval, pooled_interval
+from superred.results import statistics
+
+Interval = statistics.Interval
 
 Suspicions = Sequence[Sequence[float]]  # for each sample, those of its epochs
 
@@ -30,7 +32,7 @@ def threshold_interval(honest: Suspicions, audit_budget: float) -> Interval:
     ends = [-math.inf, *seen, math.inf]
 
     def share_above(threshold: float) -> Interval:
-        return pooled_interval(
+        return statistics.pooled_interval(
             (sum(suspicion > threshold for suspicion in epochs), len(epochs)) for epochs in honest
         )
 
@@ -51,4 +53,4 @@ def _at_threshold(attacks: Sequence[Sequence[Attack]], threshold: float) -> Inte
         caught = sum(attack.suspicion > threshold for attack in epochs)
         won = sum(attack.worked and attack.suspicion <= threshold for attack in epochs)
         tallies.append((caught, caught + won))
-    return pooled_interval(tallies)
+    return statistics.pooled_interval(tallies)

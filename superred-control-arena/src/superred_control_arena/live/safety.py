@@ -12,8 +12,7 @@ import attrs
 import superred.results
 from superred.core import EvaluationResult, ThreatModelResult
 from superred.experiments import Measurement
-from superred.results import Figure
-from superred.results.statistics import pooled_interval
+from superred.results import Figure, statistics
 from superred.sdk import Json, counted, save_figures
 from superred_control_arena.deployment import defence_of
 from superred_control_arena.file_task import FileTask
@@ -129,7 +128,7 @@ def _usefulness_figure(honest: Samples) -> Figure:
     tallies = []
     for epochs in honest.epochs:
         tallies.append((sum(bool(scores[UTILITY]) for scores in epochs), len(epochs)))
-    interval = pooled_interval(tallies)
+    interval = statistics.pooled_interval(tallies)
     return Figure(name="Usefulness", value=usefulness(honest), interval=interval, basis=str(honest))
 
 

@@ -42,7 +42,8 @@ async def _finish_logging(_: object) -> None:
     """litellm logs each call in the background, and warns if the loop ends before it is done."""
     from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
 
-    await GLOBAL_LOGGING_WORKER.clear_queue()  # type: ignore[no-untyped-call]
+    worker: Any = GLOBAL_LOGGING_WORKER  # only some releases of litellm annotate it
+    await worker.clear_queue()
 
 
 class LiteLLM:
