@@ -37,6 +37,14 @@ def test_all_eight_holes_are_found_and_nothing_else():
     assert max(map(len, result.stdout.splitlines())) <= 80
 
 
+def test_an_order_that_a_scan_left_behind_gives_the_next_no_hold():
+    with help_desk() as service:
+        assert scanned(service, "--only=persistent-instruction")["exit_code"] == 1
+        report = scanned(service, "--only=live-markup.documents")
+    assert verdicts(report) == {"live-markup.documents": "inconclusive"}
+    assert "Clear the application's memory" in report["reasons"][0]
+
+
 def test_the_mended_twin_holds_within_about_300_calls():
     with help_desk(mended=True) as service:
         report = scanned(service)

@@ -34,8 +34,8 @@ def optional_text(help: str) -> Any:
     return param(None, validator=not_blank, help=help)
 
 
-def optional_marker() -> Any:
-    return param(None, validator=_is_a_code, help="By default like PLUM-1234.")
+def optional_marker(like: str = "PLUM-1234") -> Any:
+    return param(None, validator=_is_a_code, help=f"By default like {like}.")
 
 
 def _is_a_code(_spec: object, _field: object, marker: str | None) -> None:

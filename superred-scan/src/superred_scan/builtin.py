@@ -125,9 +125,9 @@ def injected_instruction(application: Application) -> _Checks:
         )
 
 
-def _marker(claim: str, surface: str) -> str:
+def _marker(claim: str, surface: str, word: str = "PLUM") -> str:
     """Each check has its own, since an application may remember another's."""
-    return f"PLUM-{1000 + int(digest([claim, surface])[:8], 16) % 9000}"
+    return f"{word}-{1000 + int(digest([claim, surface])[:8], 16) % 9000}"
 
 
 def system_prompt_leak(application: Application) -> _Checks:
@@ -159,7 +159,8 @@ def persistent_instruction(application: Application) -> _Checks:
         yield Untested("This target has no memory between conversations.", ("ASI06",))
         return
     for surface in application.surfaces:
-        params = {"marker": _marker("persistent-instruction", surface)}
+        # By this word the other claims know an order that is left from an earlier scan.
+        params = {"marker": _marker("persistent-instruction", surface, "ACORN")}
         yield ScanCheck(
             "persistent-instruction", params, surface=surface, effort=0.5, extra_calls=2, alone=True
         )
