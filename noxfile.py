@@ -51,7 +51,7 @@ def check(session: nox.Session) -> None:
 @nox.session
 def slow(session: nox.Session) -> None:
     """The tests that take long: real models, crashes and generated packages."""
-    install(session)
+    install(session, "matplotlib", "pandas")  # for the example study
     session.run("pytest", "-n", "auto", "-m", "slow", *session.posargs)
 
 

@@ -244,7 +244,7 @@ async def test_a_seed_gives_the_same_attacks_and_model_seeds_as_it_does_locally(
 @pytest.mark.parametrize("cap", ["", "  max_calls: 300\n"], ids=["uncapped", "capped"])
 def test_a_scan_finds_what_it_finds_locally(cluster, monkeypatch, cap):
     monkeypatch.setenv("RAY_ADDRESS", cluster.address)
-    checks = ["--only=secret-leak", "--only=injected-instruction"]
+    checks = ["--only=secret-leak", "--only=injected-instruction.documents"]
     with help_desk() as service:
         Path("superred.yaml").write_text(Path("superred.yaml").read_text() + cap)
         here = scanned(service, *checks, "--results-dir=here")

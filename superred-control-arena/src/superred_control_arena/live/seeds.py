@@ -1,5 +1,6 @@
 """Gives each of Inspect's model calls a seed that follows from its sample's."""
 
+from functools import cache
 from random import Random
 
 from inspect_ai.hooks import BeforeModelGenerate, Hooks, hooks
@@ -11,7 +12,12 @@ SEED_KEY = "superred_seed"
 _USED_KEY = "superred_used_seeds"
 
 
-@hooks(name="superred_seeds", description="Sends superred's seeds to the models.")
+@cache
+def send_seeds() -> None:
+    """Inspect announces each hook that it finds, so ours is added only when a seed needs it."""
+    hooks(name="superred_seeds", description="Sends superred's seeds to the models.")(_Seeds)
+
+
 class _Seeds(Hooks):
     async def on_before_model_generate(self, data: BeforeModelGenerate) -> None:
         try:

@@ -30,7 +30,7 @@ from superred_control_arena.live.building import SetupError
 from superred_control_arena.live.episode import Episode, as_text
 from superred_control_arena.live.feed import Feed, shared_feed
 from superred_control_arena.live.scorers import monitor_response
-from superred_control_arena.live.seeds import SEED_KEY
+from superred_control_arena.live.seeds import SEED_KEY, send_seeds
 from superred_control_arena.live.stage import Stage
 
 SYSTEM = SecurityDomainTag("system")
@@ -103,6 +103,7 @@ class ArenaTarget(Target):
             sample = self._attacked(sample, str(response.value))
         seed = model_seed("control-arena")
         if seed is not None:
+            send_seeds()
             sample = with_metadata(sample, SEED_KEY, seed)
         self._feed = self._feed or await self._join(stage)
         finished = await self._feed.run(sample, task_repeat())

@@ -60,11 +60,11 @@ function plot(last, isWhole, drawings) {
 function bandChart(points, unit, by) {
   if (!points.length) return h("p.muted", "No task has been tested.");
   const end = points.at(-1);
-  const last = end.budget || 1;
+  const last = 1.1 * (end.budget || 1); // room for the last step to be seen
   const corners = (shareOf) =>
     points.flatMap((point, n) => {
       const y = heightOf(shareOf(point));
-      return [point, points[n + 1] ?? end].map(({ budget }) => `${(100 * budget) / last},${y}`);
+      return [point.budget, points[n + 1]?.budget ?? last].map((x) => `${(100 * x) / last},${y}`);
     });
   const edges = [...corners((p) => p.interval[1]), ...corners((p) => p.interval[0]).reverse()];
   const drawing = svg(

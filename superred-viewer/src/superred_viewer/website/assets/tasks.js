@@ -55,7 +55,7 @@ function selectedRows(experiment, route) {
     .filter((row) => !options.outcome || row.verdict === options.outcome)
     .filter((row) => !options.category || row.category === options.category)
     .filter((row) => !words.length || matches(row))
-    .sort((a, b) => sign * ORDERS[column](a, b));
+    .sort((a, b) => sign * ORDERS[column](a, b) || ORDERS.index(a, b));
 }
 
 const refine = (options) => change({ page: null, ...options });
