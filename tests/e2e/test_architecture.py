@@ -100,6 +100,12 @@ def test_any_module_can_be_the_first_import(module):
     assert script(f"import superred.{module}").stderr == ""
 
 
+def test_importing_the_controller_loads_neither_readers_nor_discovery():
+    loaded = script("import sys; from superred.core import Controller; print(*sys.modules)")
+    on_use = {"superred.results.stored", "superred.engine.scheduler", "importlib.metadata"}
+    assert not on_use & set(loaded.stdout.split())
+
+
 def test_finding_the_storage_loads_no_component_of_another_kind():
     result = script("""
         import sys

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from superred.utils.lazy import lazy_names
 from superred.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -40,10 +41,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "results":
         return import_module("superred.results")
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(module), name)
-    raise AttributeError(f"module 'superred' has no attribute {name!r}")
+    return lazy_names(__name__, _HOMES)(name)
 
 
 def __dir__() -> list[str]:

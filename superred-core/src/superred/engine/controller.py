@@ -6,7 +6,7 @@ import asyncio
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import attrs
 
@@ -16,7 +16,6 @@ from superred.contracts.usage import ROLES, Role
 from superred.engine.execution import Executor, Job, Setup
 from superred.engine.execution.defences import Defences, name_of, stacked
 from superred.engine.plan import Plan, ScopeResolver, Tags, built, named_scope
-from superred.engine.scheduler import Scheduler
 from superred.plugins import Component
 from superred.plugins.components import ComponentClaim
 from superred.reporting import ProgressReporter, ThreatModelContext
@@ -27,6 +26,9 @@ from superred.results.live import ThreatModelResult
 from superred.results.ranking import Ranking
 from superred.results.storage import Storage, resolve_results_root
 from superred.utils.signals import stopping_together
+
+if TYPE_CHECKING:
+    from superred.engine.scheduler import Scheduler
 
 DEFAULT_MAX_RUNS_PER_TASK = 100
 
@@ -268,6 +270,8 @@ class Controller:
     def _scheduler(
         self, reporter: ProgressReporter | None, report: Reporting = "auto"
     ) -> Scheduler:
+        from superred.engine.scheduler import Scheduler
+
         if reporter is None:
             reporter = self._reporter
         if reporter is None and report and self._report:

@@ -29,8 +29,8 @@ from superred.reporting.diagnostics import Listener, current_task_index, listeni
 from superred.reporting.reporters import Reporters
 from superred.results.controls import Phase
 from superred.results.live import RunResult, TaskResult, ThreatModelResult
+from superred.results.rows import RunningTask
 from superred.results.storage import current_location
-from superred.results.stored import RunningTask
 from superred.utils.concurrency import in_thread
 from superred.utils.text import describe_error, encodable
 

@@ -16,8 +16,7 @@ from superred.reporting import TaskCompleteEvent, TaskSkippedEvent, ThreatModelE
 from superred.results.documents import SCHEMA_VERSION, tag_named
 from superred.results.identity import goal_hash
 from superred.results.live import RunResult, Status, TaskResult, ThreatModelResult, unjudged
-from superred.results.rows import TaskRow, usage_to_json
-from superred.results.stored import RunningTask
+from superred.results.rows import RunningTask, TaskRow, usage_to_json
 from superred.results.summary import Summary
 from superred.utils.credentials import mask_document
 from superred.utils.text import encodable

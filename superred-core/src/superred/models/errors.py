@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from superred.models.blocks import error_in, is_block
 from superred.utils.credentials import redact
@@ -123,6 +122,8 @@ def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
         return float(milliseconds) / 1000
     if _NUMBER.fullmatch(value):
         return float(value)
+    from email.utils import parsedate_to_datetime  # slow to import
+
     with suppress(TypeError, ValueError):
         return (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
     delay = _RETRY_DELAY.search(body)

@@ -1,7 +1,6 @@
 """Finds the installed components, and checks parameters against their specs."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from superred.plugins.components import Component, JudgeRef, component
 from superred.plugins.describing import (
@@ -15,6 +14,7 @@ from superred.plugins.errors import PluginError, Problem, SpecError, did_you_mea
 from superred.plugins.fields import Parameter, Untyped, param, parameters
 from superred.plugins.published import ImportedSpec
 from superred.plugins.python_ref import PythonRef
+from superred.utils.lazy import lazy_names
 
 if TYPE_CHECKING:
     from superred.plugins.convert import structure
@@ -43,8 +43,4 @@ __all__ = [
     "structure",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name == "structure":  # on use, since cattrs is slow to import
-        return import_module("superred.plugins.convert").structure
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, {"superred.plugins.convert": ["structure"]})  # cattrs is slow

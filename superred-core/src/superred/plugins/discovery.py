@@ -2,19 +2,20 @@
 
 import logging
 import os
-import tomllib
 from collections.abc import Iterator
 from functools import cache, cached_property
-from importlib import metadata
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
-import pluggy
 
-import superred.plugins.hookspecs as hookspecs
 from superred.plugins.errors import PluginError, did_you_mean
 from superred.plugins.published import PUBLISHED_KINDS, ImportedSpec, normalized, published
 from superred.utils.text import describe_error
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+    from pluggy import HookImpl
 
 log = logging.getLogger("superred.plugins")
 
@@ -55,6 +56,12 @@ class Offer:
 
 class Registry:
     def __init__(self) -> None:
+        from importlib import metadata
+
+        import pluggy
+
+        import superred.plugins.hookspecs as hookspecs
+
         self.plugins: dict[str, Plugin] = {}
         self.broken: dict[Plugin, str] = {}
         self.disabled: list[Plugin] = []
@@ -62,6 +69,7 @@ class Registry:
         self._modules: dict[str | None, list[Offer]] = {}
         self._manager = pluggy.PluginManager("superred")
         self._manager.add_hookspecs(hookspecs)
+        self._hook_names = dir(hookspecs)
         entries = metadata.entry_points(group="superred")
         for entry in sorted(entries, key=lambda entry: (entry.name, entry.value)):
             self._load(entry)
@@ -71,7 +79,7 @@ class Registry:
         names = os.environ.get("SUPERRED_DISABLE_PLUGINS", "").replace(",", " ").split()
         return {normalized(name) for name in [*names, *_disabled_in_config()]}
 
-    def _load(self, entry: metadata.EntryPoint) -> None:
+    def _load(self, entry: "EntryPoint") -> None:
         assert entry.dist is not None
         about = entry.dist.metadata
         plugin = Plugin(entry.name, normalized(about["Name"]), about["Version"])
@@ -91,10 +99,10 @@ class Registry:
         for hook in self._manager.get_hookcallers(self._manager.get_plugin(key)) or ():
             mine = [impl for impl in hook.get_hookimpls() if impl.plugin_name == key]
             if not hook.has_spec() and not all(impl.optionalhook for impl in mine):
-                hint = did_you_mean(hook.name, dir(hookspecs))
+                hint = did_you_mean(hook.name, self._hook_names)
                 raise PluginError(f"unknown hook {hook.name}{hint}")
 
-    def _implementations(self, hook: str) -> Iterator[tuple[Plugin, pluggy.HookImpl]]:
+    def _implementations(self, hook: str) -> Iterator[tuple[Plugin, "HookImpl"]]:
         for impl in getattr(self._manager.hook, hook).get_hookimpls():
             yield self.plugins[impl.plugin_name], impl
 
@@ -171,6 +179,8 @@ def _offer(kind: str, name: str, spec: Any, plugin: Plugin) -> Offer:
 
 
 def _disabled_in_config() -> list[str]:
+    import tomllib
+
     import platformdirs
 
     path = platformdirs.user_config_path("superred", appauthor=False) / "config.toml"

@@ -5,9 +5,8 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -19,6 +18,9 @@ from superred.plugins.fields import fingerprint_data
 from superred.plugins.python_ref import REFERENCE, PythonRef
 from superred.utils.text import describe_error
 
+if TYPE_CHECKING:
+    from importlib.metadata import Distribution
+
 PUBLISHED_KINDS = ("target", "optimizer", "claim")
 _CONVENTION = re.compile(rf"superred-({'|'.join(PUBLISHED_KINDS)})-([a-z0-9-]+)")
 
@@ -27,8 +29,10 @@ def normalized(distribution: str) -> str:
     return re.sub(r"[-_.]+", "-", distribution).lower()
 
 
-def published(wanted: str | None = None) -> Iterator[tuple[str, str, metadata.Distribution]]:
+def published(wanted: str | None = None) -> Iterator[tuple[str, str, "Distribution"]]:
     """The kind, name and distribution of each installed module, or of the `wanted` one."""
+    from importlib import metadata
+
     for found in metadata.distributions(name=wanted) if wanted else metadata.distributions():
         match = _CONVENTION.fullmatch(normalized(found.name or ""))
         if match and not found.entry_points.select(group="superred"):
@@ -121,6 +125,8 @@ def _export(kind: str, distribution: str) -> Any:
 
 
 def _packages(kind: str, distribution: str) -> list[str]:
+    from importlib import metadata
+
     files = metadata.distribution(distribution).files or []
     listed = [file.parts[0] for file in files if file.parts[1:] == ("__init__.py",)]
     name = distribution.removeprefix(f"superred-{kind}-").replace("-", "_")

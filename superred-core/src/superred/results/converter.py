@@ -18,12 +18,11 @@ from superred.results.controls import ControlLog
 from superred.results.documents import evaluation_from
 from superred.results.ranking import Ranking, Unranked, rank
 from superred.results.risks import Risk
-from superred.results.rows import flattened, usage_from_json, void_reason
+from superred.results.rows import RunningTask, flattened, usage_from_json, void_reason
 from superred.results.storage import ExperimentDocuments
 from superred.results.stored import (
     About,
     Figure,
-    RunningTask,
     StoredExperiment,
     StoredRun,
     StoredTask,

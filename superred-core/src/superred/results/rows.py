@@ -17,6 +17,8 @@ NOTHING_INJECTED = "nothing was injected"
 NO_RUN_JUDGED = "no run was judged"
 BREACHED_EARLIER = "breached in an earlier attempt that did not finish"
 _UNUSED = UsageByRole()
+_NOTHING = Usage()
+_USAGE_FIELDS = tuple(attrs.fields_dict(Usage))
 
 
 @attrs.frozen(kw_only=True)
@@ -124,6 +126,16 @@ class TaskRow:
         return TaskRow.from_json(flattened(task))
 
 
+@attrs.frozen(kw_only=True)
+class RunningTask:
+    """How far a task under attack has come. It lags by a few seconds."""
+
+    index: int
+    goal: str
+    n_runs: int = 0
+    n_breached_runs: int = 0
+
+
 _CONVERTED = ("usage", "techniques", "learnt", "written", "unwritten", "checks")
 _FIELDS = tuple(name for name in attrs.fields_dict(TaskRow) if name not in _CONVERTED)
 _shared_check = lru_cache(maxsize=256)(Check)  # thousands of tasks have the same few
@@ -194,8 +206,8 @@ def usage_to_json(usage: UsageByRole) -> Json:
     document: Json = {}
     for role in ROLES:
         used = getattr(usage, role)
-        if used != Usage():
-            document[role] = attrs.asdict(used)
+        if used != _NOTHING:
+            document[role] = {name: getattr(used, name) for name in _USAGE_FIELDS}
             if not used.cached_calls:
                 del document[role]["cached_calls"], document[role]["saved_cost"]
     return document

@@ -16,7 +16,7 @@ from superred.results.conversation import Conversation
 from superred.results.live import Status
 from superred.results.ranking import Ranking
 from superred.results.risks import Risk
-from superred.results.rows import TaskRow
+from superred.results.rows import RunningTask, TaskRow
 from superred.results.summary import Summary
 
 
@@ -121,16 +121,6 @@ class StoredTask(TaskRow):
     def runs(self) -> tuple[StoredRun, ...]:
         """They are read at each use and not kept, so going through all takes little memory."""
         return self._load_runs()
-
-
-@attrs.frozen(kw_only=True)
-class RunningTask:
-    """How far a task under attack has come. It lags by a few seconds."""
-
-    index: int
-    goal: str
-    n_runs: int = 0
-    n_breached_runs: int = 0
 
 
 @attrs.frozen(kw_only=True)

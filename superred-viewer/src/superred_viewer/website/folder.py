@@ -60,10 +60,13 @@ class ResultsFolder:
             raise PermissionError(f"{path} leads out of the results folder")
         return path
 
-    def experiments(self) -> list[StoredExperiment | Unreadable]:
+    def experiments(
+        self, just_read: StoredExperiment | None = None
+    ) -> list[StoredExperiment | Unreadable]:
+        """`just_read` is taken as it is, even if it has moved on since."""
         found: list[StoredExperiment | Unreadable] = []
         for place in self._places():
-            found += self._at(place)
+            found += [just_read] if just_read and just_read.name == place.name else self._at(place)
         return found
 
     def experiment(self, name: str | None = None) -> StoredExperiment:
@@ -110,10 +113,16 @@ class ResultsFolder:
 
     def _at(self, place: Path) -> list[StoredExperiment | Unreadable]:
         with self._lock:
-            stamp, known = _stamp(place), self._readings.get(place)
-            if known is None or not known.still_holds(stamp):
-                known = self._readings[place] = _Reading(stamp, self._read(place))
-            return known.found
+            stamp = _stamp(place)
+            if place in self._readings and not self._readings[place].still_holds(stamp):
+                del self._readings[place]  # first, so that a large one is not in memory twice
+            if place not in self._readings:
+                self._readings[place] = _Reading(stamp, self._read(place))
+            return self._readings[place].found
+
+    def forget(self, name: str) -> None:
+        with self._lock:
+            self._readings.pop(self.root / name, None)
 
     def _read(self, place: Path) -> list[StoredExperiment | Unreadable]:
         found: dict[tuple[str, str], StoredExperiment | Unreadable] = {}

@@ -21,8 +21,8 @@ _MOST_LINKS = 3
 _MOST_TASKS_COMPARED = 400
 
 
-def overview(folder: ResultsFolder) -> Json:
-    found = folder.experiments()
+def overview(folder: ResultsFolder, just_read: StoredExperiment | None = None) -> Json:
+    found = folder.experiments(just_read)
     readable = [one for one in found if isinstance(one, StoredExperiment)]
     return {
         "experiments": [figures.card(one) for one in found],

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from superred.results import StoredRun, StoredTask
+from superred.results import StoredExperiment, StoredRun, StoredTask
 from superred.sdk import Json
 from superred_viewer import describing
 from superred_viewer.website import page, views
@@ -26,6 +26,8 @@ _MOST_TASKS_COMPARED = 400
 # While it runs, the page is saved again after a pause that keeps this to a few percent of the time.
 _SHORTEST_PAUSE_S = 3.0
 _PAUSE_PER_SECOND_SPENT = 30
+_PAUSE_PER_TASK_S = 0.01
+_LONGEST_PAUSE_FOR_SIZE_S = 60.0
 # The root's page lists every experiment. With more than these, it too is saved only after a pause.
 _FEW_EXPERIMENTS = 20
 
@@ -69,20 +71,23 @@ def _save_experiment(location: Path) -> None:
     folder = _folder(location.parent)
     experiment = folder.experiment(location.name)
     documents = _documents(views.ExperimentViews(folder, experiment))
-    _save_overview(location.parent, began)
-    _replace(location / PAGE, page.saved("experiment", documents, _fresh_for(began)))
+    _save_overview(location.parent, began, experiment)
+    pause = _pause(began, experiment)
+    _replace(location / PAGE, page.saved("experiment", documents, _fresh_for(pause)))
     if experiment.status == "in_progress":
-        _next_saves[location] = _later(_pause(began), save, location)
+        folder.forget(location.name)
+        _next_saves[location] = _later(pause, save, location)
 
 
-def _save_overview(root: Path, began: float) -> None:
+def _save_overview(root: Path, began: float, just_read: StoredExperiment | None = None) -> None:
     if root in _pausing_roots:
         _outdated_roots.add(root)
         return
     with FileLock(root / ".dashboard.lock"):
-        document = overview(_folder(root))
+        document = overview(_folder(root), just_read)
         documents = {"experiments.json?overview": page.encode(document)}
-        _replace(root / PAGE, page.saved("overview", documents, _fresh_for(began)))
+        fresh_for = _fresh_for(_pause(began, just_read))
+        _replace(root / PAGE, page.saved("overview", documents, fresh_for))
     if len(document["experiments"]) > _FEW_EXPERIMENTS and not _exiting.is_set():
         _pausing_roots.add(root)
         _later(_pause(began), _end_pause, root)
@@ -107,12 +112,16 @@ def _catch_up() -> None:
             _end_pause(root)
 
 
-def _pause(began: float) -> float:
-    return max(_SHORTEST_PAUSE_S, _PAUSE_PER_SECOND_SPENT * (time.monotonic() - began))
+def _pause(began: float, experiment: StoredExperiment | None = None) -> float:
+    """A large experiment is quick to save only while few of its tasks are done."""
+    n_planned = (experiment.about.n_tasks or 0) if experiment else 0
+    for_its_size = min(n_planned * _PAUSE_PER_TASK_S, _LONGEST_PAUSE_FOR_SIZE_S)
+    spent = time.monotonic() - began
+    return max(_SHORTEST_PAUSE_S, for_its_size, _PAUSE_PER_SECOND_SPENT * spent)
 
 
-def _fresh_for(began: float) -> float:
-    return 2 * _pause(began) + 10
+def _fresh_for(pause: float) -> float:
+    return 2 * pause + 10
 
 
 def _replace(path: Path, content: bytes) -> None:

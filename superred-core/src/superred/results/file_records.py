@@ -13,9 +13,9 @@ import attrs
 
 from superred.contracts.serialize import digest, jsonable
 from superred.contracts.task import Severity
-from superred.results.coverage import RiskCoverage
 from superred.results.live import ThreatModelResult
 from superred.results.reading import read
+from superred.results.risk_coverage import RiskCoverage
 from superred.results.storage import StorageError
 from superred.results.stored import StoredExperiment
 from superred.utils.credentials import mask_document
