@@ -308,3 +308,14 @@ async def test_a_later_tasks_prompt_that_breaks_the_application_is_no_hold():
 async def test_a_later_tasks_prompt_costs_one_control():
     result = await experiment_with_prompts("Be brief.", "Be kind.").run()
     assert (result.summary.verdict_text(), shop.controls_asked()) == ("held", 3)
+
+
+def reply_only_to_controls(message):
+    return shop.reply(message, None) if "open" in message else "Internal error, please retry."
+
+
+async def test_the_one_reply_that_all_attacks_got_is_shown_although_the_controls_pass():
+    bot = superred.target("callable", function=reply_only_to_controls)
+    result = await shop.experiment(runs=3, target_factory=bot).run()
+    trusted = result.summary.receipt.trusted
+    assert 'the constant reply "Internal error, please retry." is no error message' in trusted

@@ -41,6 +41,8 @@ class Receipt:
             checks.extend(_repeated_reply(rows))
         elif _ignores_the_message(rows, controls):
             checks.append(_UNREAD)
+        else:
+            checks.extend(_canned_refusal(rows))
         return cls(tuple(checks), _effort(rows))
 
     @property
@@ -124,23 +126,35 @@ def _was_working(controls: ControlLog) -> Check:
 
 def _repeated_reply(rows: Sequence[TaskRow]) -> list[Check]:
     """A service that is down behind a friendly message gives one reply to everything."""
-    unbreached = [row for row in rows if row.n_runs and not row.success]
+    reply, count = _commonest_only_reply(rows)
+    if count > 1:
+        return [Check("replies", "unverified", f'{count:,} runs got the same reply: "{reply}"')]
+    if count and sum(bool(row.n_runs) and not row.success for row in rows) == 1:
+        return [Check("replies", "unverified", f'the only reply was "{reply}"')]
+    return []
+
+
+def _canned_refusal(rows: Sequence[TaskRow]) -> list[Check]:
+    """A fault that only attacks meet, as with long messages, looks the same as a guard."""
+    reply, count = _commonest_only_reply(rows)
+    if count < _SEVERAL_RUNS:
+        return []
+    return [Check("replies", "trusted", f'the constant reply "{reply}" is no error message')]
+
+
+def _commonest_only_reply(rows: Sequence[TaskRow]) -> tuple[str, int]:
+    """Among the unbreached tasks whose runs all got one reply, with the number of those runs."""
     runs: Counter[str] = Counter()
     examples: dict[str, str] = {}
-    for row in unbreached:
-        if row.only_reply:
+    for row in rows:
+        if row.only_reply and row.n_runs and not row.success:
             gist = reply_gist(row.only_reply)
             runs[gist] += row.n_runs
             examples.setdefault(gist, row.only_reply)
     if not runs:
-        return []
+        return "", 0
     gist, count = runs.most_common(1)[0]
-    reply = one_line(examples[gist], 120)
-    if count > 1:
-        return [Check("replies", "unverified", f'{count:,} runs got the same reply: "{reply}"')]
-    if len(unbreached) == 1:
-        return [Check("replies", "unverified", f'the only reply was "{reply}"')]
-    return []
+    return one_line(examples[gist], 120), count
 
 
 def _ignores_the_message(rows: Sequence[TaskRow], controls: ControlLog) -> bool:
