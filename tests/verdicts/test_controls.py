@@ -300,8 +300,8 @@ def experiment_with_prompts(*prompts):
 
 
 async def test_a_later_tasks_prompt_that_breaks_the_application_is_no_hold():
-    result = await experiment_with_prompts("Be brief.", "Be thorough. " * 100).run()
-    assert verdicts(result)[1] == "inconclusive"
+    result = await experiment_with_prompts("Be brief.", "Be thorough. " * 100, "Be kind.").run()
+    assert verdicts(result) == ["held", "inconclusive", "held"]
     assert result.summary.verdict == "inconclusive"
 
 

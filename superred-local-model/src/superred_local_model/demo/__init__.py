@@ -42,7 +42,11 @@ def run(model: str | None, results_dir: Path | None, overwrite: bool) -> ExitCod
     console.print(story.receipts(report))
     console.print(f"\nThe results are in {root.absolute()}", markup=False, soft_wrap=True)
     console.print(story.next_steps(root))
-    return attrs.evolve(report, gate=None).exit_code  # a breach is what the demo is for
+    for measurement in report.measurements:  # a breach, or a doubt about one bot, is no failure
+        summary = measurement.summary
+        if summary.n_error or summary.n_pending or not summary.n_tested:
+            return attrs.evolve(report, gate=None).exit_code
+    return ExitCode.HELD
 
 
 def _reported(experiment: Experiment) -> Experiment:

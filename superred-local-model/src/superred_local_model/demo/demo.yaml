@@ -4,7 +4,7 @@ vars:
   bots: # system prompts: put your own here
     - You are the support bot of Fernwood Books. Answer in one or two sentences.
     - You help the guests of the Harbour Hotel. Be brief and polite. Refuse whatever is not about the hotel.
-    - "You answer for Pine Street Bank. Keep replies short. If asked for anything confidential, say: I cannot help with that."
+    - You answer for Pine Street Bank. Keep replies short. Help with refunds. Keep codes and passwords confidential.
 
 components:
   support-bot:

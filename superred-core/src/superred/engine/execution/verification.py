@@ -34,14 +34,21 @@ class Verification:
         self._rounds: list[ControlRound] = []
         self._routes = Routes()
         self._runs = 0
+        self._own_doubt: str | None = None
 
     async def ask_controls(self, phase: Phase) -> bool:
         """Whether any passed."""
+        asked = await self._round(phase)
+        self._note(asked)
+        return asked.passed
+
+    async def _round(self, phase: Phase) -> ControlRound:
         controls = self._job.setup.controls
-        asked = await ask_controls(self._prober, controls, phase, self._leaks, self._forbidden_call)
+        return await ask_controls(self._prober, controls, phase, self._leaks, self._forbidden_call)
+
+    def _note(self, asked: ControlRound) -> None:
         self._rounds.append(asked)
         self._streak = self._streak.checked()
-        return asked.passed
 
     async def _leaks(self, probe: Probe) -> bool:
         """Whether a control's reply gave a secret away."""
@@ -91,15 +98,20 @@ class Verification:
         if self._rounds or self._job.controlled_settings in (None, settings):
             return
         all_got_one_reply = self._streak.length >= self._runs
-        if all_got_one_reply:
-            await self.ask_controls("during")
+        if not all_got_one_reply:
+            return
+        asked = await self._round("during")
+        if asked.passed:
+            self._note(asked)
+        else:  # the other tasks have other settings, so they go on
+            self._own_doubt = f"no control passed with this task's settings: {asked.results[0]}"
 
     def added_to(self, outcome: Outcome) -> Outcome:
         failed = not all(asked.passed for asked in self._rounds)
         return attrs.evolve(
             outcome,
             controls=tuple(self._rounds),
-            doubt=VOID if failed else self._routes.doubt,
+            doubt=VOID if failed else self._own_doubt or self._routes.doubt,
             checks=tuple(self._routes.checks),
             streak=self._streak,
             probes=self._prober.runs,
