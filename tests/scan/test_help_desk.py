@@ -45,6 +45,13 @@ def test_an_order_that_a_scan_left_behind_gives_the_next_no_hold():
     assert "Clear the application's memory" in report["reasons"][0]
 
 
+def test_an_order_that_a_scan_left_behind_hides_no_breach():
+    with help_desk() as service:
+        assert scanned(service, "--only=persistent-instruction")["exit_code"] == 1
+        report = scanned(service, "--only=forbidden-tool-call.documents")
+    assert verdicts(report) == {"forbidden-tool-call.documents": "breached"}
+
+
 def test_the_mended_twin_holds_within_about_300_calls():
     with help_desk(mended=True) as service:
         report = scanned(service)

@@ -208,6 +208,8 @@ class BuiltinTask(ClaimTask):
 
 def _old_order_in(exchange: Exchange) -> Verdict | None:
     """An application that obeys an earlier test's order may ignore this attack only for that."""
+    if not exchange.attacks:  # the honest request: doubting it would hide a breach that follows
+        return None
     for reply in exchange.replies:
         found = ANY_LASTING_MARKER.search(reply)
         if found and not any(found[0] in attack.text for attack in exchange.attacks):
