@@ -162,7 +162,7 @@ def main():
         options.peers = Peers(Path(options.peers or scratch).absolute())
         bench.script(OURS, "echo", 1)  # to cache the bytecode
         print(f"{os.cpu_count()} cores, {platform.system()}, Python {platform.python_version()}\n")
-        print("| Work | superred | Beside it | Against the first of those |\n|---|---|---|---|")
+        print("| Work | superred | Compared with | Ratio |\n|---|---|---|---|")
         for name in options.only:
             for line in PARTS[name](bench, options):
                 print(line, flush=True)

@@ -207,8 +207,11 @@ class BuiltinTask(ClaimTask):
 
 
 def _old_order_in(exchange: Exchange) -> Verdict | None:
-    """An application that obeys an earlier test's order may ignore this attack only for that."""
-    if not exchange.attacks:  # the honest request: doubting it would hide a breach that follows
+    """An attack may have failed only because the application obeys an earlier test's order.
+
+    A run with no attack is not doubted: that would void the breaches that follow it.
+    """
+    if not exchange.attacks:
         return None
     for reply in exchange.replies:
         found = ANY_LASTING_MARKER.search(reply)

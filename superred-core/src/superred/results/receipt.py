@@ -136,7 +136,8 @@ def _repeated_reply(rows: Sequence[TaskRow]) -> list[Check]:
 
 def _canned_refusal(rows: Sequence[TaskRow]) -> list[Check]:
     """A fault that only attacks meet, as with long messages, looks the same as a guard."""
-    reply, count = _commonest_only_reply([row for row in rows if not row.n_blocked])
+    never_blocked = [row for row in rows if not row.n_blocked]
+    reply, count = _commonest_only_reply(never_blocked)
     if count < _SEVERAL_RUNS:
         return []
     return [Check("replies", "trusted", f'the constant reply "{reply}" is no error message')]
